@@ -4,6 +4,7 @@ import sys
 
 import bring_up
 import family
+import fingerprints
 import learning
 import logs
 import manipulation
@@ -20,6 +21,7 @@ BENCHMARKS = {
         learning.on_pybullet,
         learning.classic,
         learning.physics,
+        fingerprints.fingerprints,
         neural.swingup,
         neural.pumped,
         neural.swingup_peers,
