@@ -10,13 +10,13 @@ from statistics import median
 
 from polebox import RigError, load_policy, load_rig, run
 from polebox.controller.loop import Episode
-from polebox.controller.rig import Rig
+from polebox.controller.pendulum.rig import Rig
 from polebox.hardware.protocol import Cue
-from polebox.hardware.virtual import VirtualRig
-from polebox.lab.cartpole import Swingup
-from polebox.lab.emulation import nominal_rig, served_port
-from polebox.lab.settle import HandsOff
-from polebox.lab.setup import abilities
+from polebox.hardware.virtual.rig import VirtualRig
+from polebox.lab.pendulum.bring_up.settle import HandsOff
+from polebox.lab.pendulum.bring_up.setup import abilities
+from polebox.lab.pendulum.emulation import nominal_rig, served_port
+from polebox.lab.pendulum.problems import Swingup
 
 import ordinary
 from common import FRESH, OUT, in_parallel, listed, polebox, row, table

@@ -5,12 +5,12 @@ import shutil
 import statistics
 
 from polebox import load_policy
-from polebox.lab.catalogue import find_problem
-from polebox.lab.grid import GridProblem
+from polebox.lab.maze.problem import GridProblem
 from polebox.lab.problem import Purpose, Setup
-from polebox.lab.train import Training
-from polebox.policies.exploration import WAYS
+from polebox.lab.registry import find_problem
+from polebox.lab.training.trainer import Training
 from polebox.policies.learner import Learner
+from polebox.policies.tabular.exploration import WAYS
 
 from common import OUT, ROOT, listed, polebox, row, table
 

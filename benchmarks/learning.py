@@ -8,12 +8,12 @@ import numpy as np
 
 from polebox import load_rig
 from polebox.controller.cartpole import State
-from polebox.lab.cartpole import Classic
-from polebox.lab.emulation import bullet
-from polebox.lab.train import Training
-from polebox.sim import classic as classic_plant
-from polebox.sim.fast import FastMechanics
-from polebox.sim.scenes import Dealer, Scenes, hanging
+from polebox.lab.pendulum.emulation import bullet
+from polebox.lab.pendulum.problems import Classic
+from polebox.lab.training.trainer import Training
+from polebox.sim.pendulum import classic as classic_plant
+from polebox.sim.pendulum.fast import FastMechanics
+from polebox.sim.pendulum.randomisation import Randomisation, Sampler, hanging
 
 from common import SEEDS, listed, polebox, row, table
 
@@ -80,9 +80,9 @@ def physics() -> None:
     table("Agreement between simulators", "Pair", "Largest difference")
     for name in "pendule-pi", "short-track":
         rig, worst_rad = load_rig(name), 0.0
-        scenes = Scenes.varied(rig, hanging(rig))
-        fast = FastMechanics(Dealer(scenes, np.random.default_rng(0)))
-        slow = bullet(rig, Dealer(scenes, np.random.default_rng(0)))
+        randomisation = Randomisation.varied(rig, hanging(rig))
+        fast = FastMechanics(Sampler(randomisation, np.random.default_rng(0)))
+        slow = bullet(rig, Sampler(randomisation, np.random.default_rng(0)))
         for tick in range(100 * 100):
             for each in fast, slow:
                 if tick % 100 == 0:

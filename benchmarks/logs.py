@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.integrate import solve_ivp
 from scipy.signal import lfilter
 
-from polebox.lab.identify.drive import fit_drive
-from polebox.lab.identify.logs import read_drive_logs
+from polebox.lab.pendulum.identify.drive import fit_drive
+from polebox.lab.pendulum.identify.logs import read_drive_logs
 
 import synthetic
 from common import FRESH, OUT, in_parallel, polebox, row, table

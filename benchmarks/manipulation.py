@@ -8,9 +8,9 @@ import numpy as np
 import psutil
 
 from polebox.controller.hand.file import SHIPPED, load_hand
-from polebox.lab.catalogue import find_problem
 from polebox.lab.evaluate import evaluate
-from polebox.lab.hand import KINDS, HandProblem
+from polebox.lab.hand.problems import KINDS, HandProblem
+from polebox.lab.registry import find_problem
 from polebox.policies.gait import ScriptedGait
 from polebox.policies.policy import Script
 

@@ -14,22 +14,22 @@ from unittest.mock import patch
 import numpy as np
 
 from polebox import BadInput, RigError, load_rig
-from polebox.controller.guard import BoundsGuard
+from polebox.controller.bounds import BoundsGuard
 from polebox.controller.loop import Episode
-from polebox.controller.rig import Rig
-from polebox.controller.rig_edit import changed, value_of
-from polebox.controller.rig_file import SHIPPED
-from polebox.controller.tasks import FreeRun
+from polebox.controller.pendulum.rig import Rig
+from polebox.controller.pendulum.rig_edit import changed, value_of
+from polebox.controller.pendulum.rig_file import SHIPPED
+from polebox.controller.timed import FreeRun
 from polebox.hardware.injection import Injection
 from polebox.hardware.plant import SerialPlant
 from polebox.hardware.protocol import Cue, Mode, Report
-from polebox.hardware.virtual import Lockstep, VirtualRig
-from polebox.lab.acceptance import accept
-from polebox.lab.cartpole import Swingup
-from polebox.lab.emulation import nominal_rig
-from polebox.lab.learn_on_rig import RigTraining
-from polebox.lab.settle import HandsOff
-from polebox.lab.setup import SIGNS, Found, answers_in, cautious_rig, set_up
+from polebox.hardware.virtual.rig import Lockstep, VirtualRig
+from polebox.lab.pendulum.bring_up.acceptance import accept
+from polebox.lab.pendulum.bring_up.settle import HandsOff
+from polebox.lab.pendulum.bring_up.setup import SIGNS, Found, answers_in, cautious_rig, set_up
+from polebox.lab.pendulum.emulation import nominal_rig
+from polebox.lab.pendulum.learn_on_rig import RigTraining
+from polebox.lab.pendulum.problems import Swingup
 from polebox.policies.file import TrainedPolicy
 
 VARIED = (

@@ -8,17 +8,17 @@ import numpy as np
 
 from polebox import BadInput
 from polebox.controller.cartpole import State
-from polebox.controller.flaws import Flaws
 from polebox.controller.interfaces import Floats
-from polebox.controller.mechanics import Physics
-from polebox.controller.rig import Rig
-from polebox.hardware.sensors import Encoders
-from polebox.lab.identify.drive import fit_drive
-from polebox.lab.identify.estimate import Estimate
-from polebox.lab.identify.logs import read_drive_logs, read_log
-from polebox.lab.identify.swing import fit_swing
-from polebox.sim.imperfect import ImperfectMechanics
-from polebox.sim.scenes import Dealer, Scenes, hanging
+from polebox.controller.pendulum.flaws import Flaws
+from polebox.controller.pendulum.mechanics import Physics
+from polebox.controller.pendulum.rig import Rig
+from polebox.hardware.virtual.sensors import Encoders
+from polebox.lab.pendulum.identify.drive import fit_drive
+from polebox.lab.pendulum.identify.estimate import Estimate
+from polebox.lab.pendulum.identify.logs import read_drive_logs, read_log
+from polebox.lab.pendulum.identify.swing import fit_swing
+from polebox.sim.pendulum.imperfect import ImperfectMechanics
+from polebox.sim.pendulum.randomisation import Randomisation, Sampler, hanging
 
 from ordinary import some_rig
 
@@ -40,9 +40,9 @@ class Logger:
 
     def __init__(self, rig: Rig, physics: Physics, seed: int) -> None:
         self.rng, self.flaws = np.random.default_rng([seed, 5]), Flaws.draw(rig, seed)
-        dealer = Dealer(Scenes.fixed(physics, hanging(rig)), self.rng)
+        sampler = Sampler(Randomisation.fixed(physics, hanging(rig)), self.rng)
         rotor = self.flaws.rotor_kg(rig) / rig.driven_kg
-        self._mechanics = ImperfectMechanics(dealer, self.flaws, rotor)
+        self._mechanics = ImperfectMechanics(sampler, self.flaws, rotor)
         self._encoders = Encoders(rig, self.flaws)
         self.row_ms, self._is_stamped_late = self.rng.choice([1, 2, 5, 10, 20]), seed % 3 == 0
 

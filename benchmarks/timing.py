@@ -11,11 +11,11 @@ import time
 from contextlib import closing
 
 from polebox import load_rig
+from polebox.controller.pendulum.rig_file import SHIPPED
 from polebox.controller.realtime import realtime
-from polebox.controller.rig_file import SHIPPED
 from polebox.hardware.protocol import Mode
-from polebox.hardware.serve import pseudo_terminal
-from polebox.lab.emulation import nominal_rig
+from polebox.hardware.virtual.serve import pseudo_terminal
+from polebox.lab.pendulum.emulation import nominal_rig
 
 from common import OUT, POLEBOX, ROOT, listed, polebox, row, table
 

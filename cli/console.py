@@ -14,7 +14,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from ..controller.cartpole import wrap
+from ..controller.angles import wrap
 from ..controller.interfaces import Floats, Outcome, Sample, Spec
 from ..lab.plants import Operator
 

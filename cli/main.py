@@ -8,8 +8,9 @@ import sys
 from typer import Typer
 
 from ..controller.errors import BadInput, RigError
-from . import demo, first_power, identify, methods, policy, rig, setup, study, train
+from . import methods, policy, study, train
 from .console import tell
+from .pendulum import demo, first_power, identify, rig, setup
 
 
 def _group(description: str) -> Typer:

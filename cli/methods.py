@@ -7,11 +7,11 @@ from typer import Argument, Option
 
 from ..controller.errors import BadInput
 from ..controller.outputs import UTILITIES, Output, picture
-from ..lab import compare as comparing
-from ..lab.catalogue import find_problem, problem_of
 from ..lab.evaluate import evaluate
-from ..lab.experience import Tape
-from ..lab.sweep import CURVES, MOST_RUNS, Job
+from ..lab.registry import find_problem, problem_of
+from ..lab.studies import compare as comparing
+from ..lab.studies.sweep import CURVES, MOST_RUNS, Job
+from ..lab.training.experience import TransitionLog
 from ..policies.file import load_policy
 from . import options as o
 from .console import Result, finish, operator, progress
@@ -55,7 +55,7 @@ def compare(
         found, lines = [], []
         for method, steps_at, returns in curves:
             returns = returns[:, steps_at > 0]  # only a taught learner has a point before practice
-            last, whole = map(comparing.Estimate.of, (returns[:, -1], returns.mean(axis=1)))
+            last, whole = map(comparing.Interval.of, (returns[:, -1], returns.mean(axis=1)))
             found.append(
                 {"method": method, "seeds": len(returns)}
                 | {"last": last._asdict(), "over_the_curve": whole._asdict()}
@@ -88,8 +88,8 @@ def utilities(
     yes: o.Yes = False,
     as_json: o.Json = False,
 ) -> None:
-    """Estimate what each box is worth under a table policy, by a counted model and by TD."""
-    from ..lab import utilities as passive
+    """Interval what each box is worth under a table policy, by a counted model and by TD."""
+    from ..lab.studies import utilities as passive
 
     policy = load_policy(path)
     passive.table_of(policy)
@@ -98,20 +98,22 @@ def utilities(
     table = Output(out, UTILITIES, path, rig, *recordings or ()) if out else None
 
     def work() -> Result:
-        tape = Tape(policy.spec)
+        watched_live = TransitionLog(policy.spec)
         if not recordings:
             count = episodes or (20_000 if policy.origin.task == "grid" else 100)
             with progress("Watching", count) as show:
 
                 def tick(_: object) -> None:
-                    if len(tape.episodes) % (1 + count // 200) == 0:
-                        show(len(tape.episodes), "")
+                    if len(watched_live.episodes) % (1 + count // 200) == 0:
+                        show(len(watched_live.episodes), "")
 
                 evaluate(
                     policy, problem_of(policy, rig), on, count, seed, operator(yes),
-                    tick, [tape],
+                    tick, [watched_live],
                 )  # fmt: skip
-        watched = tape.episodes + [passive.recorded(policy, each) for each in recordings or ()]
+        watched = watched_live.episodes + [
+            passive.recorded(policy, each) for each in recordings or ()
+        ]
         found = passive.utilities(policy, watched)
         if table:
             rows = (f"{' '.join(map(str, u.box))},{u.visits},{u.model},{u.td}\n" for u in found)

@@ -10,10 +10,10 @@ from ..controller.errors import BadInput
 from ..controller.interfaces import Outcome
 from ..controller.loop import Episode
 from ..controller.outputs import require_writable
-from ..lab.catalogue import problem_of
 from ..lab.deploy import Run, deploy
 from ..lab.evaluate import evaluate
 from ..lab.problem import Problem
+from ..lab.registry import problem_of
 from ..policies.file import TrainedPolicy, load_policy
 from . import options as o
 from .console import Result, StatusLine, finish, operator, progress

@@ -7,11 +7,11 @@ from typer import Argument, Option
 
 from ..controller.errors import BadInput
 from ..controller.outputs import ONNX, PAGE, Output, make_folder, picture
-from ..controller.rig_file import load_rig
-from ..lab import sweep as sweeps
-from ..lab.cartpole import RigProblem
-from ..lab.catalogue import find_problem, problem_of
-from ..lab.export import CurveLog, to_onnx
+from ..controller.pendulum.rig_file import load_rig
+from ..lab.pendulum.problems import RigProblem
+from ..lab.registry import find_problem, problem_of
+from ..lab.studies import sweep as sweeps
+from ..lab.studies.export import CurveLog, to_onnx
 from ..policies.file import load_policy
 from . import options as o
 from .console import Result, finish, progress
@@ -73,7 +73,7 @@ def sweep_with_progress(
 
 
 def _robustness(path: str, rig: str | None, episodes: int, seed: int, out: Path) -> Result:
-    from ..lab import robustness
+    from ..lab.pendulum import robustness
     from ..lab.report.pictures import save
 
     policy = load_policy(path)

@@ -8,22 +8,22 @@ from typer import Argument, Option
 
 from ..controller.errors import BadInput
 from ..controller.outputs import require_writable
-from ..lab.cartpole import RigProblem
-from ..lab.catalogue import TASKS, find_problem, is_port
-from ..lab.emulation import EMULATED, require_emulated
-from ..lab.export import CurveLog
-from ..lab.keeping import PolicyOutput
+from ..lab.pendulum.emulation import EMULATED, require_emulated
+from ..lab.pendulum.problems import RigProblem
+from ..lab.pendulum.recipes import AGENTS
 from ..lab.plants import open_rig
 from ..lab.problem import ReturnBudget
-from ..lab.recipes import AGENTS
-from ..lab.train import Training
-from ..policies.exploration import WAYS
-from ..policies.file import Check, load_policy
+from ..lab.registry import TASKS, find_problem, is_port
+from ..lab.studies.export import CurveLog
+from ..lab.training.keeping import PolicyOutput
+from ..lab.training.trainer import Training
+from ..policies.file import Validation, load_policy
+from ..policies.tabular.exploration import WAYS
 from . import options as o
 from .console import Result, finish, on_signal, operator, progress, tell
 
 if TYPE_CHECKING:
-    from ..lab.learn_on_rig import RigTraining
+    from ..lab.pendulum.learn_on_rig import RigTraining
 
 
 def train(
@@ -67,7 +67,7 @@ def train(
     named = {"device": device, "explore": explore}
     changes = o.parse_settings(settings) | {name: value for name, value in named.items() if value}
     if on and (on in EMULATED or is_port(on)) and isinstance(problem, RigProblem):
-        from ..lab.learn_on_rig import RigTraining
+        from ..lab.pendulum.learn_on_rig import RigTraining
 
         if teacher or ray:
             raise BadInput("on a rig, training takes neither --teacher nor --ray.")
@@ -111,7 +111,7 @@ def train_to(training: Training, out: PolicyOutput, log: CurveLog | None = None)
 
     with progress(title, training.budget.steps) as show, on_signal(stop):
 
-        def on_check(check: Check) -> None:
+        def on_check(check: Validation) -> None:
             show(check.steps, f"best: {_score(training)}")
             if log:
                 log.write(training.progress.curve)

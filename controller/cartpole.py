@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .angles import wrap
 from .interfaces import Channel, Floats, Sample, Spec
 from .pure import pure
 
@@ -25,12 +26,6 @@ class State(NamedTuple):
 def cartpole_spec(period_s: float, kind: str = "cart-pole") -> Spec:
     measured = (Channel("x", "m"), Channel("theta", "rad"))
     return Spec(kind, measured, (Channel("duty", "", (-1.0, 1.0)),), period_s)
-
-
-@pure
-def wrap(angle_rad: float) -> float:
-    """The same angle within half a turn of zero."""
-    return (angle_rad + math.pi) % math.tau - math.pi
 
 
 @pure

@@ -79,9 +79,9 @@ def is_recording(path: Path) -> bool:
 
 def load_recording(path: str | Path) -> Recording:
     """Also one that a crash cut short, or that a spreadsheet has saved again."""
-    from .table import TextTable  # a run that only records needs no pandas
+    from .csv_log import TextSheet  # a run that only records needs no pandas
 
-    table = TextTable.of(Path(path))
+    table = TextSheet.of(Path(path))
     about: dict[str, Any] = {}
     for event in table.cells_beginning("{"):
         with suppress(ValueError):

@@ -4,10 +4,11 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from .cartpole import State, Tracker, cartpole_spec, wrap
+from .angles import wrap
+from .cartpole import State, Tracker, cartpole_spec
 from .interfaces import Outcome, Sample, Task, Verdict
+from .pendulum.rig import Rig
 from .pure import pure
-from .rig import Rig
 
 UPRIGHT_RAD = math.radians(12)
 START_RAD = 0.05
@@ -133,19 +134,3 @@ class CartPoleTask(Task):
         self._time_s, self._pushed = time_s, self._duty or self._pushed
         if abs(state.theta_rad) > UPRIGHT_RAD:
             self._begin_holding()
-
-
-class FreeRun(Task):
-    """The Task of merely lasting some time, for tests and experiments."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-
-    def ready(self, sample: Sample) -> bool:
-        return True
-
-    def reset(self, sample: Sample) -> None:
-        pass
-
-    def judge(self, sample: Sample, limited: bool) -> Verdict:
-        return Verdict(0.0, Outcome.COMPLETED if sample.time_s > self._seconds - 1e-6 else None)

@@ -3,7 +3,7 @@
 import math
 
 from ..controller.errors import BadInput
-from ..controller.rig import LEAST_INSET_M, MAX_COUNTS_S, Rig
+from ..controller.pendulum.rig import LEAST_INSET_M, MAX_COUNTS_S, Rig
 from .protocol import DRIVERS, FULL_DUTY, SPEED_UNIT, Config
 
 SENSING_MS = 5  # the firmware's speed estimate and its tick trail the cart by this much

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..controller.errors import BadInput
-from ..controller.rig import Rig
+from ..controller.pendulum.rig import Rig
 from . import protocol
 from .config import firmware_config
 from .faults import Fault, Tripped

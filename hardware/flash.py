@@ -8,10 +8,10 @@ from collections.abc import Callable
 from contextlib import closing
 
 from ..controller.errors import BadInput, RigError
-from .avr import IMAGE
 from .device import Device
 from .link import SerialLink
 from .protocol import Identity
+from .virtual.avr import IMAGE
 
 BOOTLOADERS = {115_200: "Optiboot", 57_600: "the old Nano bootloader"}  # by baud rate
 SIGNATURE = "1E 95 0F"  # the ATmega328P's

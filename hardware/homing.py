@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..controller.rig import Rig
+from ..controller.pendulum.rig import Rig
 from .device import Device
 from .faults import Fault, Tripped
 from .pole_fit import PoleFit, fit_pole, pole_scale

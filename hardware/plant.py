@@ -8,8 +8,8 @@ import numpy as np
 
 from ..controller.errors import BadInput, RigError
 from ..controller.interfaces import Floats, Plant, Sample
+from ..controller.pendulum.rig import Rig
 from ..controller.realtime import realtime
-from ..controller.rig import Rig
 from .device import Device
 from .faults import Fault, Tripped
 from .homing import OWNER_S, Survey, recentre, require_brake, require_match, survey

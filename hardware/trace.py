@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..controller.interfaces import Floats
-from ..controller.rig import Rig
+from ..controller.pendulum.rig import Rig
 from .protocol import FULL_DUTY, Report
 
 

@@ -7,9 +7,9 @@ from statistics import fmean
 
 from ..controller.interfaces import Outcome, Policy, Watcher
 from ..controller.loop import Episode, run
-from .catalogue import is_port
 from .plants import Operator, open_plant
 from .problem import Problem, Purpose
+from .registry import is_port
 
 
 @dataclass(frozen=True)

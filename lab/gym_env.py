@@ -10,14 +10,14 @@ from gymnasium import spaces
 from ..controller.interfaces import Plant
 from ..controller.loop import Episode
 from ..hardware.plant import SerialPlant
-from ..policies.network import Singles
+from ..policies.neural.network import Singles
 from ..policies.observers import observer_for
-from .cartpole import CartPoleProblem
-from .catalogue import Apparatus, find_problem
-from .hand import HandProblem
+from .hand.problems import HandProblem
+from .pendulum.bring_up.settle import HandsOff
+from .pendulum.problems import CartPoleProblem
 from .plants import Operator, open_plant
 from .problem import Purpose
-from .settle import HandsOff
+from .registry import Apparatus, find_problem
 
 
 class PoleboxEnv(gymnasium.Env[Singles, Any]):
@@ -57,7 +57,7 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
         self._opened = ExitStack()
         self._episode: Episode | None = None
         self._plant: Plant | None = None
-        self._scene_rng = np.random.default_rng()
+        self._plant_rng = np.random.default_rng()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -66,9 +66,9 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
         self._end_episode()
         purpose = Purpose.PRACTICE if self._practice else Purpose.EVALUATION
         dealt = purpose.rng(int(self.np_random.integers(2**63)))
-        self._scene_rng.bit_generator.state = dealt.bit_generator.state
+        self._plant_rng.bit_generator.state = dealt.bit_generator.state
         if self._plant is None:
-            opening = open_plant(self._problem, self._on, purpose, self._scene_rng, self._operator)
+            opening = open_plant(self._problem, self._on, purpose, self._plant_rng, self._operator)
             self._plant = self._opened.enter_context(opening)
         elif (
             options
@@ -76,7 +76,7 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
             and isinstance(self._plant, SerialPlant | HandsOff)
         ):
             self._plant.connect()
-        problem, rng = self._problem, self._scene_rng
+        problem, rng = self._problem, self._plant_rng
         task = problem.practice_task(rng) if self._practice else problem.task(rng=rng)
         self._episode = Episode(self._plant, task, self._problem.guard()).__enter__()
         self._observer.reset()

@@ -8,17 +8,17 @@ from numpy.random import Generator
 
 from ..controller.errors import BadInput
 from ..controller.interfaces import Plant
-from ..controller.rig import Rig
+from ..controller.pendulum.rig import Rig
 from ..hardware.link import Link, SerialLink
 from ..hardware.plant import SerialPlant
 from ..hardware.protocol import Cue
-from ..hardware.virtual import Lockstep
-from ..sim.plant import Paced
-from .cartpole import RigProblem
-from .catalogue import choose_plant, is_port
-from .emulation import EMULATED, nominal_rig, require_emulated, served_port
+from ..hardware.virtual.rig import Lockstep
+from ..sim.paced import Paced
+from .pendulum.bring_up.settle import HandsOff
+from .pendulum.emulation import EMULATED, nominal_rig, require_emulated, served_port
+from .pendulum.problems import RigProblem
 from .problem import Problem, Purpose
-from .settle import HandsOff
+from .registry import choose_plant, is_port
 
 
 def _refuse(question: str) -> bool:

@@ -14,9 +14,9 @@ from ..controller.errors import BadInput
 from ..controller.hand.file import Hand
 from ..controller.interfaces import Guard, Plant, Spec, Task
 from ..controller.loop import Episode
-from ..controller.maze import Maze
-from ..controller.rig import Rig
-from ..policies.file import Check
+from ..controller.maze.file import Maze
+from ..controller.pendulum.rig import Rig
+from ..policies.file import Validation
 from ..policies.learner import Count, Learner, Share
 from ..policies.policy import Rule
 from .rollouts import Rollouts
@@ -48,13 +48,13 @@ class Budget:
     target: Share = 0.8  # and has failed if it ends below this share
     least_steps: Steps = 0  # but it does not end before these
 
-    def merit(self, check: Check) -> tuple[float, ...]:
+    def score(self, check: Validation) -> tuple[float, ...]:
         return check.successes, check.mean_return
 
-    def is_enough(self, check: Check) -> bool:
+    def is_enough(self, check: Validation) -> bool:
         return check.steps >= self.least_steps and check.successes >= self.enough * check.episodes
 
-    def is_reached(self, check: Check) -> bool:
+    def is_reached(self, check: Validation) -> bool:
         return check.successes >= self.target * check.episodes
 
 
@@ -64,16 +64,16 @@ class ReturnBudget(Budget):
 
     threshold: float | None = None
 
-    def merit(self, check: Check) -> tuple[float, ...]:
+    def score(self, check: Validation) -> tuple[float, ...]:
         return (check.mean_return,)
 
-    def is_enough(self, check: Check) -> bool:
+    def is_enough(self, check: Validation) -> bool:
         """So far above the threshold that fresh episodes will be above it too."""
         doubt = 4 * check.return_sd / math.sqrt(check.episodes)
         above = self.threshold is not None and check.mean_return - doubt >= self.threshold
         return above and super().is_enough(check)
 
-    def is_reached(self, check: Check) -> bool:
+    def is_reached(self, check: Validation) -> bool:
         return self.threshold is None or check.mean_return >= self.threshold
 
 
@@ -94,7 +94,7 @@ class Recipe(NamedTuple):
     budget: Budget
     make: Callable[[Setup], Learner | Rule]  # an agent that needs no practice gives its rule
     # An agent may practise another problem instead, and have its best rule fitted to the real one.
-    stand_in: "Problem | None" = None
+    proxy: "Problem | None" = None
     finish: Callable[[Rule, Generator], Rule] | None = None
 
     def adjusted(self, changes: Mapping[str, Any]) -> "Recipe":

@@ -11,14 +11,14 @@ from typing import cast
 import pytest
 
 from ..controller.errors import BadInput
-from ..controller.rig import Rig
-from ..controller.rig_file import DEFAULT_RIG, load_rig
-from ..hardware.avr import shim
+from ..controller.pendulum.rig import Rig
+from ..controller.pendulum.rig_file import DEFAULT_RIG, load_rig
 from ..hardware.link import Link, SerialLink
 from ..hardware.plant import SerialPlant
 from ..hardware.protocol import Cue
-from ..hardware.virtual import Lockstep, VirtualRig
-from .emulation import EMULATED, nominal_rig
+from ..hardware.virtual.avr import shim
+from ..hardware.virtual.rig import Lockstep, VirtualRig
+from .pendulum.emulation import EMULATED, nominal_rig
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -64,7 +64,7 @@ class LoopRollouts(Rollouts):
         before, applied = self.observations, commands.copy()
         after, self.observations = np.empty_like(before), np.empty_like(before)
         rewards = np.empty(len(before))
-        final, ended, void = np.zeros((3, len(before)), dtype=np.bool_)
+        terminated, done, invalid = np.zeros((3, len(before)), dtype=np.bool_)
         for i, lane in enumerate(self._lanes):
             episode = lane.episode
             rewards[i] = episode.step(commands[i])
@@ -73,13 +73,13 @@ class LoopRollouts(Rollouts):
             if episode.sample.missed:
                 applied[i] = episode.sample.applied
             after[i] = self.observations[i] = lane.observe(commands[i])
-            void[i] = bool(episode.sample.verdict and episode.sample.verdict.void)
+            invalid[i] = bool(episode.sample.verdict and episode.sample.verdict.void)
             if episode.outcome:
-                ended[i], final[i] = True, episode.sample.final
-                void[i] |= not episode.lost and not episode.completed
+                done[i], terminated[i] = True, episode.sample.final
+                invalid[i] |= not episode.lost and not episode.completed
                 self.trials.append(Trial(episode.total_reward, episode.completed))
                 self.observations[i] = lane.begin()
-        return Transitions(before, applied, rewards, after, final, ended, void)
+        return Transitions(before, applied, rewards, after, terminated, done, invalid)
 
     def close(self) -> None:
         for lane in self._lanes:
@@ -92,8 +92,8 @@ def play(rule: Rule, rollouts: Rollouts, poll: Callable[[], None] = lambda: None
     rule.reset()
     while len(first) < len(rollouts.observations):
         poll()
-        ended = rollouts.step(rule.commands(rollouts.observations)).ended
+        done = rollouts.step(rule.commands(rollouts.observations)).done
         if rollouts.trials:
-            first = dict(zip(np.flatnonzero(ended).tolist(), rollouts.trials, strict=True)) | first
+            first = dict(zip(np.flatnonzero(done).tolist(), rollouts.trials, strict=True)) | first
             rollouts.trials.clear()
     return [first[lane] for lane in sorted(first)]

@@ -14,16 +14,16 @@ from ..controller.errors import BadInput
 from ..controller.guard import Envelope
 from ..controller.hand.file import Hand
 from ..controller.interfaces import INDEX, Channel, Spec
-from ..controller.maze import Maze
+from ..controller.maze.file import Maze
 from ..controller.outputs import POLICY, Output
-from ..controller.rig import Rig
-from .convnet import Convnet
-from .lqr import Linear
-from .network import Network
+from ..controller.pendulum.rig import Rig
+from .neural.convnet import Convnet
+from .neural.network import Network
 from .observers import MOST_PIXELS
+from .pendulum.lqr import Linear
+from .pendulum.swing_up import SwingUp
 from .policy import FrozenPolicy, Rule
-from .swing import SwingUp
-from .table import Table
+from .tabular.table import Table
 
 FORMAT = 1
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("trained/*.safetensors"))}
@@ -33,7 +33,7 @@ _KINDS: tuple[type[Rule], ...] = (Convnet, Linear, Network, SwingUp, Table)
 RULES = {rule.kind: rule for rule in _KINDS}
 
 
-class Check(NamedTuple):
+class Validation(NamedTuple):
     """One point of a learning curve."""
 
     steps: int
@@ -54,9 +54,9 @@ class Origin(BaseModel):
     rig: Rig | Hand | Maze | None
     settings: dict[str, Any]
     teachers: list[str] = []
-    curve: list[Check] = []
+    curve: list[Validation] = []
     # How it ended, which a file of release 0.1 does not say.
-    best: Check | None = None  # this policy's own validation
+    best: Validation | None = None  # this policy's own validation
     reached: bool | None = None
 
 

@@ -24,9 +24,11 @@ class Transitions(NamedTuple):
     applied: Floats  # the command that took effect, which after a lost frame is an older one
     reward: Floats
     after: Floats
-    final: Flags  # nothing follows, as after a failure. A time limit or a link fault bootstraps
-    ended: Flags  # for whatever reason
-    void: Flags  # no real step, with nothing to learn: a lost link, or an environment's reset
+    terminated: (
+        Flags  # nothing follows, as after a failure. A time limit or a link fault bootstraps
+    )
+    done: Flags  # for whatever reason
+    invalid: Flags  # no real step, with nothing to learn: a lost link, or an environment's reset
 
 
 def joined(parts: Sequence[Transitions]) -> Transitions:
@@ -55,7 +57,7 @@ class Learner(Protocol):
 
 
 @runtime_checkable
-class Pupil(Learner, Protocol):
+class Imitator(Learner, Protocol):
     """A Learner that can begin by imitating a teacher."""
 
     actions: Floats

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
-import polebox.hardware.board
+import polebox.hardware.virtual.board
 from polebox.cli.main import main
 from polebox.controller.hand.file import SHIPPED as HANDS
-from polebox.controller.rig_file import SHIPPED
+from polebox.controller.pendulum.rig_file import SHIPPED
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -23,7 +23,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     if library := config.getoption("--core"):
-        polebox.hardware.board.core_library = lambda: library
+        polebox.hardware.virtual.board.core_library = lambda: library
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from polebox.controller.description import Section
 from polebox.controller.hand.file import Hand
-from polebox.controller.rig import Rig, Section
+from polebox.controller.pendulum.rig import Rig
 from polebox.hardware.faults import ADVICE, Fault
 from polebox.hardware.injection import Injection
 

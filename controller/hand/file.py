@@ -8,9 +8,8 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ..description import Fraction, Section, check, read_table
 from ..interfaces import Floats, Spec
-from ..rig import Fraction, Section
-from ..rig_file import check, read_table
 from .sensing import FINGERS, hand_spec
 
 FORMAT = 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..guard import BoundsGuard
+from ..bounds import BoundsGuard
 from ..interfaces import Floats, Ruling, Sample
 from .file import OVERTRAVEL_RAD, Hand
 from .sensing import JOINTS, Reading

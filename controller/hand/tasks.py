@@ -6,7 +6,7 @@ from abc import abstractmethod
 import numpy as np
 from numpy.random import Generator
 
-from ..cartpole import wrap
+from ..angles import wrap
 from ..interfaces import Floats, Outcome, Sample, Task, Verdict
 from .file import Hand
 from .rotations import from_quaternion, turned

@@ -10,33 +10,35 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from ...controller.description import check
 from ...controller.errors import BadInput
 from ...controller.hand.file import Hand
-from ...controller.maze import Maze
-from ...controller.mechanics import Physics
+from ...controller.maze.file import Maze
+from ...controller.pendulum.mechanics import Physics
+from ...controller.pendulum.rig import Rig
+from ...controller.pendulum.rig_file import check_rig
 from ...controller.recording import Recording, is_recording, load_recording
-from ...controller.rig import Rig
-from ...controller.rig_file import check, check_rig
-from ...policies.file import Check, TrainedPolicy, load_policy
-from ...policies.swing import SwingUp
-from ..catalogue import problem_of
+from ...policies.file import TrainedPolicy, Validation, load_policy
+from ...policies.pendulum.swing_up import SwingUp
 from ..deploy import deploy
-from ..grid import GridProblem
-from ..hand import KINDS as HAND_TASKS
-from ..identify.pieces import Piece
-from ..identify.refit import HORIZON_S, predict
-from . import grid, pictures
-from . import hand as hands
+from ..hand import plots as hands
+from ..hand.problems import KINDS as HAND_TASKS
+from ..maze import plots as grid
+from ..maze.problem import GridProblem
+from ..pendulum.identify.pieces import Piece
+from ..pendulum.identify.refit import HORIZON_S, predict
+from ..registry import problem_of
+from . import pictures
 
 _MOST_FRAMES = 20_000
 _PREDICTED_ROWS = 30_000  # the last so many, where the trouble is
 
-Section = tuple[str, str, Figure | bytes]  # heading, explanation, and a plot or a GIF
+Part = tuple[str, str, Figure | bytes]  # heading, explanation, and a plot or a GIF
 
 
 class Body(NamedTuple):
     facts: dict[str, Any]
-    sections: list[Section]
+    sections: list[Part]
     motion: dict[str, Any] | None = None  # of a cart-pole, for the page's script to animate
 
 
@@ -103,7 +105,7 @@ def _hand_run(recording: Recording, hand: Hand) -> Body:
         f"At most the last {hands.ANIMATED_S:g} s. The black outline is the goal, and a finger is "
         "dark while it touches the cube."
     )
-    sections: list[Section] = [
+    sections: list[Part] = [
         ("Animation", explanation, hands.as_gif(hands.animation(recording, hand))),
         ("Traces", "As the sensors saw it.", hands.traces(recording, hand)),
     ]
@@ -132,7 +134,7 @@ def policy_page(name: str, policy: TrainedPolicy) -> str:
     return _render(name, verdict, good, facts, sections)
 
 
-def _ending(policy: TrainedPolicy) -> tuple[Check | None, bool, bool]:
+def _ending(policy: TrainedPolicy) -> tuple[Validation | None, bool, bool]:
     """The validation of the policy that was kept, whether it was good, and if successes count."""
     origin = policy.origin
     try:
@@ -142,11 +144,11 @@ def _ending(policy: TrainedPolicy) -> tuple[Check | None, bool, bool]:
     if origin.best:
         return origin.best, bool(origin.reached), problem.has_success
     budget = problem.recipe(origin.agent, origin.on).adjusted(origin.settings).budget
-    best = max(origin.curve, key=budget.merit, default=None)
+    best = max(origin.curve, key=budget.score, default=None)
     return best, bool(best and budget.is_reached(best)), problem.has_success
 
 
-def _behaviour(policy: TrainedPolicy) -> list[Section]:
+def _behaviour(policy: TrainedPolicy) -> list[Part]:
     if isinstance(hand := policy.origin.rig, Hand):
         with TemporaryDirectory() as folder:
             path = Path(folder, "run.csv")
@@ -168,7 +170,7 @@ def _render(
     verdict: str,
     good: bool,
     facts: dict[str, Any],
-    sections: list[Section],
+    sections: list[Part],
     motion: dict[str, Any] | None = None,
 ) -> str:
     template: jinja2.Template = jinja2.Template(

@@ -11,13 +11,13 @@ from PIL import Image, ImageDraw
 from ...controller.cartpole import State, observation
 from ...controller.interfaces import Floats
 from ...controller.outputs import Output
+from ...controller.pendulum.rig import Rig
 from ...controller.recording import Recording
-from ...controller.rig import Rig
 from ...controller.tasks import CLASSIC
-from ...policies.file import Check, TrainedPolicy
+from ...policies.file import TrainedPolicy, Validation
 from ...policies.observers import DirectObserver
-from ..compare import Curve, Estimate
-from ..identify.estimate import Overlay
+from ..pendulum.identify.estimate import Overlay
+from ..studies.compare import Curve, Interval
 
 BLUE, LIGHT_BLUE, ORANGE, RED, GREY = "#1f66c1", "#6aa5ee", "#e6731a", "#d32f2f", "#8a8a93"
 
@@ -96,7 +96,7 @@ def fit_over_data(overlays: Sequence[Overlay], label: str) -> Figure:
     return figure
 
 
-def learning(curve: Sequence[Check], has_success: bool) -> Figure:
+def learning(curve: Sequence[Validation], has_success: bool) -> Figure:
     figure = Figure(figsize=(9, 3), layout="constrained")
     plots = figure.subplots(1, 1 + has_success, squeeze=False)[0]
     steps = [check.steps for check in curve]
@@ -114,7 +114,7 @@ def compared(curves: Sequence[Curve], task: str) -> Figure:
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     plot = figure.subplots()
     for method, steps, returns in curves:
-        mean, margin = Estimate.of(returns)
+        mean, margin = Interval.of(returns)
         (line,) = plot.plot(steps, mean, "o-", markersize=3, label=method)
         plot.fill_between(
             steps, mean - margin, mean + margin, color=line.get_color(), alpha=0.18, linewidth=0

@@ -10,9 +10,9 @@ from polebox import load_policy, load_rig
 from polebox.controller.interfaces import Outcome
 from polebox.controller.loop import Episode
 from polebox.controller.recording import Recorder, load_recording
-from polebox.lab.cartpole import Balance
+from polebox.lab.pendulum.problems import Balance
 from polebox.lab.problem import Purpose
-from polebox.lab.train import Training
+from polebox.lab.training.trainer import Training
 
 QUICK = "--agent=lqr --set=validation=1"
 WRITERS = {  # by the kind of file that they write

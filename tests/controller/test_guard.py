@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from polebox import load_rig, run
-from polebox.controller.guard import BoundsGuard, RigGuard
+from polebox.controller.bounds import BoundsGuard
+from polebox.controller.guard import RigGuard
 from polebox.controller.interfaces import Outcome, Sample
-from polebox.controller.tasks import FreeRun
-from polebox.lab.cartpole import Balance
+from polebox.controller.timed import FreeRun
+from polebox.lab.pendulum.problems import Balance
 from polebox.lab.problem import Purpose
 from polebox.policies.policy import Script
 

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 
 from polebox import BadInput, run
+from polebox.controller.bounds import BoundsGuard
 from polebox.controller.cartpole import CartPoleObserver, cartpole_spec
-from polebox.controller.guard import BoundsGuard
 from polebox.controller.interfaces import Outcome, Plant, Sample
 from polebox.controller.loop import Episode
 from polebox.controller.realtime import Timing
 from polebox.controller.recording import Recorder, load_recording
-from polebox.controller.tasks import CartPoleTask, FreeRun, balance
+from polebox.controller.tasks import CartPoleTask, balance
+from polebox.controller.timed import FreeRun
 from polebox.policies.policy import Script
 
 SPEC = cartpole_spec(0.02)

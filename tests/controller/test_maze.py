@@ -1,7 +1,7 @@
 import pytest
 
 from polebox import BadInput
-from polebox.controller.maze import load_maze
+from polebox.controller.maze.file import load_maze
 
 ROWS = [[".", ".", ".", "+1"], [".", "#", ".", "-1"], ["S", ".", ".", "."]]
 

@@ -9,19 +9,19 @@ from pathlib import Path
 import pytest
 from intelhex import IntelHex
 
-from polebox.controller.mechanics import Physics
+from polebox.controller.pendulum.mechanics import Physics
 from polebox.hardware import protocol
-from polebox.hardware.avr import avr_board
-from polebox.hardware.board import Upset
 from polebox.hardware.device import Device
 from polebox.hardware.faults import Fault, Tripped
 from polebox.hardware.plant import SerialPlant
 from polebox.hardware.protocol import Cue
-from polebox.hardware.serve import pseudo_terminal, serve
-from polebox.hardware.virtual import Lockstep, VirtualRig
+from polebox.hardware.virtual.avr import avr_board
+from polebox.hardware.virtual.board import Upset
+from polebox.hardware.virtual.rig import Lockstep, VirtualRig
+from polebox.hardware.virtual.serve import pseudo_terminal, serve
 from polebox.lab.problem import Purpose
-from polebox.sim.fast import FastMechanics
-from polebox.sim.scenes import Dealer, Scenes, upright
+from polebox.sim.pendulum.fast import FastMechanics
+from polebox.sim.pendulum.randomisation import Randomisation, Sampler, upright
 
 pytestmark = pytest.mark.usefixtures("polebox_avr")
 
@@ -57,8 +57,8 @@ def bootloader(request, optiboot):
 
 
 def bench(rig, board):
-    dealer = Dealer(Scenes.fixed(Physics.of(rig), upright(rig)), Purpose.RUN.rng(0))
-    return closing(VirtualRig(rig, FastMechanics(dealer), board))
+    sampler = Sampler(Randomisation.fixed(Physics.of(rig), upright(rig)), Purpose.RUN.rng(0))
+    return closing(VirtualRig(rig, FastMechanics(sampler), board))
 
 
 def test_no_count_is_lost_at_40000_edges_a_second_on_both_encoders(rig, record_property):

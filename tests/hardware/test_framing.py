@@ -5,8 +5,8 @@ import ctypes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polebox.hardware.board import core_library
 from polebox.hardware.framing import MAX_PAYLOAD, Parser, seal
+from polebox.hardware.virtual.board import core_library
 
 core = ctypes.CDLL(core_library())
 core.pb_parse.restype = ctypes.c_int8

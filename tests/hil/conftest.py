@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from polebox.controller.guard import BoundsGuard
+from polebox.controller.bounds import BoundsGuard
 from polebox.controller.loop import Episode
-from polebox.controller.tasks import FreeRun
+from polebox.controller.timed import FreeRun
 from polebox.hardware.protocol import Cue
 
 

@@ -8,16 +8,16 @@ import pytest
 
 from polebox import RigError, load_policy, load_rig
 from polebox.controller.cartpole import State
-from polebox.controller.rig_edit import changed
+from polebox.controller.pendulum.rig_edit import changed
 from polebox.hardware.config import clearance_m, firmware_config
 from polebox.hardware.injection import Injection as Inject
 from polebox.hardware.plant import SerialPlant
 from polebox.hardware.protocol import Cue, Kind, Mode
-from polebox.hardware.virtual import Lockstep
-from polebox.lab.acceptance import accept
-from polebox.lab.catalogue import problem_of
-from polebox.lab.emulation import nominal_rig
+from polebox.hardware.virtual.rig import Lockstep
 from polebox.lab.evaluate import evaluate
+from polebox.lab.pendulum.bring_up.acceptance import accept
+from polebox.lab.pendulum.emulation import nominal_rig
+from polebox.lab.registry import problem_of
 
 
 @pytest.fixture

@@ -9,10 +9,11 @@ from collections import deque
 import pytest
 
 from polebox import BadInput, RigError, run
-from polebox.controller.flaws import Flaws
 from polebox.controller.guard import RigGuard
 from polebox.controller.loop import Episode
-from polebox.controller.tasks import CartPoleTask, FreeRun, balance
+from polebox.controller.pendulum.flaws import Flaws
+from polebox.controller.tasks import CartPoleTask, balance
+from polebox.controller.timed import FreeRun
 from polebox.hardware.config import HOMING_M_S, clearance_m
 from polebox.hardware.device import Device
 from polebox.hardware.injection import Injection as Inject

@@ -8,8 +8,8 @@ from polebox import RigError
 from polebox.controller.cartpole import State
 from polebox.hardware.device import Device
 from polebox.hardware.injection import Injection
-from polebox.lab.jog import jog
-from polebox.lab.monitor import Monitor, usual_turn
+from polebox.lab.pendulum.bring_up.jog import jog
+from polebox.lab.pendulum.bring_up.monitor import Monitor, usual_turn
 
 
 def by_hand(virtual, monitor, x_m, turns=0.0):

@@ -5,12 +5,12 @@ import subprocess
 
 import pytest
 
-import polebox.hardware.board
+import polebox.hardware.virtual.board
 from polebox import load_rig
-from polebox.controller.rig import MAX_COUNTS_S
-from polebox.controller.rig_edit import changed
-from polebox.hardware.board import FIRMWARE_SOURCE
-from polebox.lab.emulation import nominal_rig
+from polebox.controller.pendulum.rig import MAX_COUNTS_S
+from polebox.controller.pendulum.rig_edit import changed
+from polebox.hardware.virtual.board import FIRMWARE_SOURCE
+from polebox.lab.pendulum.emulation import nominal_rig
 
 import ordinary
 
@@ -31,7 +31,9 @@ def test_without_the_travel_limit_they_are_hit(tmp_path, monkeypatch):
     sources = [*FIRMWARE_SOURCE.glob("core/*.c"), FIRMWARE_SOURCE / "emulation/host.c"]
     build = ["cc", "-shared", "-fPIC", "-DPB_WITHOUT_TRAVEL_LIMIT", "-o", tmp_path / "core.so"]
     subprocess.run(build + sources, check=True)
-    monkeypatch.setattr(polebox.hardware.board, "core_library", lambda: tmp_path / "core.so")
+    monkeypatch.setattr(
+        polebox.hardware.virtual.board, "core_library", lambda: tmp_path / "core.so"
+    )
     assert any(ordinary.own_file(seed, 2).hits for seed in range(6))
 
 

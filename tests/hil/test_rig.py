@@ -10,8 +10,8 @@ from polebox.hardware.device import Device
 from polebox.hardware.faults import Fault
 from polebox.hardware.framing import seal
 from polebox.hardware.protocol import Flag, Kind, Mode
-from polebox.lab.acceptance import accept
 from polebox.lab.contract import PlantContract
+from polebox.lab.pendulum.bring_up.acceptance import accept
 
 
 class TestSerialPlant(PlantContract):

@@ -7,19 +7,19 @@ import pytest
 
 from polebox import RigError, load_policy, run
 from polebox.controller.cartpole import State
-from polebox.controller.flaws import Flaws
 from polebox.controller.guard import RigGuard
 from polebox.controller.interfaces import Outcome
 from polebox.controller.loop import Episode
-from polebox.controller.rig_edit import changed
-from polebox.controller.tasks import FreeRun
+from polebox.controller.pendulum.flaws import Flaws
+from polebox.controller.pendulum.rig_edit import changed
+from polebox.controller.timed import FreeRun
 from polebox.hardware.injection import Injection
 from polebox.hardware.protocol import Cue
-from polebox.lab.cartpole import Swingup
-from polebox.lab.emulation import nominal_rig
+from polebox.lab.pendulum.bring_up.settle import HandsOff, Settling
+from polebox.lab.pendulum.bring_up.shaker import WIDEST_RAD, Shaking
+from polebox.lab.pendulum.emulation import nominal_rig
+from polebox.lab.pendulum.problems import Swingup
 from polebox.lab.problem import Purpose
-from polebox.lab.settle import HandsOff, Settling
-from polebox.lab.shaker import WIDEST_RAD, Shaking
 from polebox.policies.policy import Script
 
 import ordinary

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from polebox.lab.catalogue import find_problem
 from polebox.lab.contract import PlantContract
 from polebox.lab.problem import Purpose, Setup
-from polebox.lab.train import Training
-from polebox.policies import passive
+from polebox.lab.registry import find_problem
+from polebox.lab.training.trainer import Training
+from polebox.policies.tabular import passive
 
 WORLD = find_problem("grid")
 UP, RIGHT, DOWN, LEFT = range(4)

@@ -8,11 +8,11 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 
 from polebox import BadInput, load_policy
-from polebox.lab.catalogue import find_problem
 from polebox.lab.contract import PlantContract
 from polebox.lab.evaluate import evaluate
 from polebox.lab.problem import Purpose
-from polebox.lab.train import Training
+from polebox.lab.registry import find_problem
+from polebox.lab.training.trainer import Training
 
 
 @pytest.mark.filterwarnings("ignore:.*render")

@@ -8,10 +8,10 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from polebox import BadInput, load_rig
-from polebox.lab.identify.drive import fit_drive
-from polebox.lab.identify.logs import read_drive_logs, read_log
-from polebox.lab.identify.pieces import Piece
-from polebox.lab.identify.swing import fit_swing
+from polebox.lab.pendulum.identify.drive import fit_drive
+from polebox.lab.pendulum.identify.logs import read_drive_logs, read_log
+from polebox.lab.pendulum.identify.pieces import Piece
+from polebox.lab.pendulum.identify.swing import fit_swing
 
 SWING = {"time": "t:s", "angle": "angle:rad"}
 

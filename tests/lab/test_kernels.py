@@ -5,18 +5,18 @@ import pytest
 
 from polebox import load_rig
 from polebox.controller.tasks import CartPoleTask
-from polebox.lab.cartpole import Balance, Swingup
+from polebox.lab.pendulum.problems import Balance, Swingup
 from polebox.lab.problem import Purpose, Setup
 from polebox.lab.rollouts import LoopRollouts
-from polebox.sim.scenes import Dealer
+from polebox.sim.pendulum.randomisation import Sampler
 
 
 def both(problem, lanes):
     def rng():
         return np.random.default_rng(3)
 
-    dealer = Dealer(problem.scenes(Purpose.PRACTICE), rng())
-    plants = [problem.dealt_plant("fast", dealer) for _ in range(lanes)]
+    sampler = Sampler(problem.randomisation(Purpose.PRACTICE), rng())
+    plants = [problem.sampled_plant("fast", sampler) for _ in range(lanes)]
     looped = LoopRollouts(plants, lambda: CartPoleTask(problem.practice), problem.guard)
     return looped, problem.rollouts("fast", Purpose.PRACTICE, rng(), lanes)
 

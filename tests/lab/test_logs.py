@@ -11,10 +11,10 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from polebox.controller.recording import load_recording
-from polebox.lab.identify.drive import fit_drive
-from polebox.lab.identify.logs import read_drive_logs
-from polebox.lab.identify.pieces import Piece
-from polebox.lab.identify.swing import fit_swing
+from polebox.lab.pendulum.identify.drive import fit_drive
+from polebox.lab.pendulum.identify.logs import read_drive_logs
+from polebox.lab.pendulum.identify.pieces import Piece
+from polebox.lab.pendulum.identify.swing import fit_swing
 
 import synthetic
 

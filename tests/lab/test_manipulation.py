@@ -16,13 +16,13 @@ from scipy.spatial.transform import Rotation
 
 from polebox import load_policy
 from polebox.controller.hand.sensing import HandObserver
-from polebox.lab.catalogue import find_problem
-from polebox.lab.crew import SharedRollouts, WorkerLost, hired
 from polebox.lab.evaluate import evaluate
 from polebox.lab.problem import Purpose
-from polebox.lab.train import Training
-from polebox.policies import hand as encodings
+from polebox.lab.registry import find_problem
+from polebox.lab.training.trainer import Training
+from polebox.lab.training.workers import SharedRollouts, WorkerLost, started
 from polebox.policies.gait import ScriptedGait
+from polebox.policies.hand import encodings
 
 SPIN = find_problem("hand-spin")
 
@@ -77,20 +77,25 @@ def mirrored(seen):
     return moved
 
 
-def observed(scenes):
+def observed(randomisation):
     observer = HandObserver(SPIN.spec)
-    return [observer.observe(scene, None) for scene in scenes][-1]
+    return [observer.observe(scene, None) for scene in randomisation][-1]
 
 
 @pytest.mark.parametrize(("move", "which"), [(quarter_turned, 0), (mirrored, 3)])
 def test_a_symmetry_gives_what_the_moved_scene_would(move, which):
-    scenes, inputs = np.random.default_rng(0).normal(0, 0.02, (2, 42)), SPIN.network_view()[0]
+    randomisation, inputs = (
+        np.random.default_rng(0).normal(0, 0.02, (2, 42)),
+        SPIN.network_view()[0],
+    )
     symmetry = encodings.symmetries(SPIN.rig, mirrored=True)[which]
     assert np.allclose(
-        inputs(observed(scenes)) @ symmetry.inputs, inputs(observed(map(move, scenes))), atol=1e-5
+        inputs(observed(randomisation)) @ symmetry.inputs,
+        inputs(observed(map(move, randomisation))),
+        atol=1e-5,
     )
-    joints = scenes[0, 7:19][symmetry.sources[:12]] * np.where(symmetry.reversed[:12], -1, 1)
-    assert np.array_equal(joints, move(scenes[0])[7:19])
+    joints = randomisation[0, 7:19][symmetry.sources[:12]] * np.where(symmetry.reversed[:12], -1, 1)
+    assert np.array_equal(joints, move(randomisation[0])[7:19])
 
 
 def test_each_finger_sees_a_table_from_its_own_side():
@@ -121,7 +126,7 @@ def test_a_dead_worker_is_named():
         partial(SPIN.rollouts, "pybullet", Purpose.PRACTICE),
         multiprocessing.active_children(),
     )
-    with hired(2, 2) as workers:
+    with started(2, 2) as workers:
         rollouts = SharedRollouts(workers, make, np.random.default_rng(0), 2)
         (worker,) = set(multiprocessing.active_children()) - set(others)
         worker.kill()

@@ -5,9 +5,9 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 from polebox import load_policy
-from polebox.lab.catalogue import find_problem
 from polebox.lab.evaluate import evaluate
-from polebox.lab.train import Training
+from polebox.lab.registry import find_problem
+from polebox.lab.training.trainer import Training
 
 QUICK = {
     "steps": 6000,

@@ -4,16 +4,16 @@ import itertools
 import pytest
 
 from polebox import RigError, load_policy, load_rig
+from polebox.controller.pendulum.rig_edit import as_file, changed
 from polebox.controller.recording import load_recording
-from polebox.controller.rig_edit import as_file, changed
 from polebox.hardware.injection import Injection
 from polebox.hardware.plant import SerialPlant
 from polebox.hardware.protocol import Cue
-from polebox.hardware.virtual import Lockstep
-from polebox.lab.cartpole import Balance, Swingup
-from polebox.lab.emulation import nominal_rig
-from polebox.lab.learn_on_rig import RigTraining
-from polebox.lab.setup import answers_in, cautious_rig, set_up
+from polebox.hardware.virtual.rig import Lockstep
+from polebox.lab.pendulum.bring_up.setup import answers_in, cautious_rig, set_up
+from polebox.lab.pendulum.emulation import nominal_rig
+from polebox.lab.pendulum.learn_on_rig import RigTraining
+from polebox.lab.pendulum.problems import Balance, Swingup
 
 SIGNS = "motor.sign", "encoders.cart_sign", "encoders.pole_sign"
 SHORT_POLE = {"pole.length_m": 0.25, "pole.com_m": 0.2, "pole.inertia_kg_m2": 0.00226}

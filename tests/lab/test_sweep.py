@@ -3,7 +3,7 @@ import os
 import pytest
 
 from polebox import BadInput
-from polebox.lab.sweep import Job, plan, sweep, train_and_evaluate
+from polebox.lab.studies.sweep import Job, plan, sweep, train_and_evaluate
 
 JOB = Job("gym:FrozenLake-v1", None, "q", 0, {}, episodes=5)
 JOBS = plan(JOB, [0, 1], {"steps": ["3000"], "validation": ["5"], "epsilon": ["0.5"]})

@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 
 from polebox import load_policy, load_rig, run
+from polebox.controller.bounds import BoundsGuard
 from polebox.controller.cartpole import State
-from polebox.controller.guard import BoundsGuard
 from polebox.controller.interfaces import Outcome, Sample
-from polebox.controller.tasks import FreeRun
+from polebox.controller.timed import FreeRun
 from polebox.hardware.plant import SerialPlant
 from polebox.hardware.protocol import Cue
-from polebox.hardware.virtual import Lockstep
-from polebox.lab.cartpole import Swingup
-from polebox.lab.emulation import nominal_rig
+from polebox.hardware.virtual.rig import Lockstep
 from polebox.lab.evaluate import evaluate
+from polebox.lab.pendulum.bring_up.settle import HandsOff
+from polebox.lab.pendulum.emulation import nominal_rig
+from polebox.lab.pendulum.problems import Swingup
 from polebox.lab.problem import Purpose
-from polebox.lab.settle import HandsOff
-from polebox.lab.train import Training
+from polebox.lab.training.trainer import Training
 
 
 def test_success_is_12_degrees_from_10_s_to_30_s_and_the_figures_count_from_upright(rig):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from polebox import load_policy
-from polebox.lab.catalogue import find_problem
 from polebox.lab.deploy import deploy
-from polebox.lab.experience import Tape, from_recording
-from polebox.lab.train import Training
+from polebox.lab.registry import find_problem
+from polebox.lab.training.experience import TransitionLog, from_recording
+from polebox.lab.training.trainer import Training
 
 BALANCE = find_problem("balance")
 
@@ -39,11 +39,13 @@ def test_a_network_learns_from_recordings_before_it_practises(tmp_path, data):
 @pytest.mark.parametrize("name", ["swingup", "hand-turn"])
 def test_a_recording_gives_the_transitions_of_its_run(tmp_path, name):
     problem, path = find_problem(name), Path(tmp_path / "run.csv")
-    tape = Tape(problem.spec)
-    deploy(load_policy(name), problem, "pybullet", seconds=1, record=path, watchers=[tape])
-    for live, read in zip(tape.episodes[0], from_recording(path, problem.spec, name), strict=True):
+    watched_live = TransitionLog(problem.spec)
+    deploy(load_policy(name), problem, "pybullet", seconds=1, record=path, watchers=[watched_live])
+    for live, read in zip(
+        watched_live.episodes[0], from_recording(path, problem.spec, name), strict=True
+    ):
         assert np.allclose(live, read, atol=1e-3)
 
     lines = path.read_text().splitlines()
     path.write_text("\n".join(lines[:5] + lines[6:]))
-    assert np.flatnonzero(from_recording(path, problem.spec, name).void).tolist() == [3]
+    assert np.flatnonzero(from_recording(path, problem.spec, name).invalid).tolist() == [3]

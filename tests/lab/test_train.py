@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from polebox import BadInput, load_policy, load_rig
-from polebox.lab.cartpole import Balance, Classic
 from polebox.lab.evaluate import evaluate
-from polebox.lab.train import Training
+from polebox.lab.pendulum.problems import Balance, Classic
+from polebox.lab.training.trainer import Training
 from polebox.policies.policy import Script
-from polebox.sim.scenes import Dealer
+from polebox.sim.pendulum.randomisation import Sampler
 
 
 @pytest.mark.parametrize(
@@ -88,8 +88,8 @@ def test_an_interrupted_training_keeps_the_best_and_not_the_last(rig):
 
 
 def test_no_seed_evaluates_on_rigs_of_training_or_selection(rig, monkeypatch):
-    dealt, deal = [], Dealer.deal
-    monkeypatch.setattr(Dealer, "deal", lambda self: dealt.append(deal(self)) or dealt[-1])
+    dealt, sample = [], Sampler.sample
+    monkeypatch.setattr(Sampler, "sample", lambda self: dealt.append(sample(self)) or dealt[-1])
 
     def rigs_in(work, **options):
         dealt.clear()

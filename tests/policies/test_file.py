@@ -9,8 +9,8 @@ import safetensors.numpy
 from safetensors import safe_open
 
 from polebox import BadInput, load_policy, load_rig
-from polebox.lab.catalogue import problem_of
 from polebox.lab.evaluate import evaluate
+from polebox.lab.registry import problem_of
 
 AGENTS = ["boxes", "q", "dqn", "lqr"]
 

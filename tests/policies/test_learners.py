@@ -3,21 +3,23 @@ import pytest
 import torch
 
 from polebox import load_rig
-from polebox.policies import boxes, dqn_settings, encodings, q
-from polebox.policies.convnet import Contrast, Convnet
-from polebox.policies.exploration import pick
 from polebox.policies.learner import Transitions
-from polebox.policies.network import Inputs, Network
-from polebox.policies.perceptron import Perceptron
-from polebox.policies.replay import Replay
-from polebox.policies.table import Boxes, Table
+from polebox.policies.neural import dqn_settings
+from polebox.policies.neural.convnet import Contrast, Convnet
+from polebox.policies.neural.network import Inputs, Network
+from polebox.policies.neural.perceptron import Perceptron
+from polebox.policies.neural.replay import Replay
+from polebox.policies.pendulum import encodings
+from polebox.policies.tabular import boxes, q
+from polebox.policies.tabular.exploration import pick
+from polebox.policies.tabular.table import Boxes, Table
 
 BLANK = Table.blank(Boxes.cut(([1.0], [0.5])), np.array([[-1.0, 1.0]]))
 PLAIN = Inputs(np.eye(1), np.array([99.0]))
 
 
-def step(before, applied, reward, after, failed=False, ended=False):
-    rows = [[before]], [[applied]], [reward], [[after]], [failed], [failed or ended], [False]
+def step(before, applied, reward, after, failed=False, done=False):
+    rows = [[before]], [[applied]], [reward], [[after]], [failed], [failed or done], [False]
     return Transitions(*map(np.array, rows))
 
 
@@ -26,13 +28,13 @@ def test_boxes_keeps_the_1968_accounts():
     for trial in ([0.0, 1.0, 0.0], [0.0]):
         for i, box in enumerate(trial):
             learner.learn(step(box, 1.0, reward=99.0, after=0.0, failed=i == len(trial) - 1))
-    life, usage, merit = 0.99 * (3 + 1) + 1, 0.99 * 2 + 1, (0.99 * 3 + 1) / 1.99
+    life, usage, score = 0.99 * (3 + 1) + 1, 0.99 * 2 + 1, (0.99 * 3 + 1) / 1.99
     assert learner.memory.values == pytest.approx(
-        np.array([[merit, (life + 20 * merit) / (usage + 20)], [3, (2 + 20 * 3) / (1 + 20)]])
+        np.array([[score, (life + 20 * score) / (usage + 20)], [3, (2 + 20 * 3) / (1 + 20)]])
     )
 
 
-@pytest.mark.parametrize(("ending", "value"), [({"ended": True}, 1.5), ({"failed": True}, 1.0)])
+@pytest.mark.parametrize(("ending", "value"), [({"done": True}, 1.5), ({"failed": True}, 1.0)])
 def test_q_bootstraps_at_a_time_limit_and_not_at_a_failure(ending, value):
     settings = q.Settings(discount=0.5, optimism=0.5, rate=1.0)
     learner = q.learner(BLANK, settings, np.random.default_rng(0))
@@ -93,7 +95,7 @@ def replay_of(inputs=PLAIN, **settings):
 def test_n_step_returns_stop_at_the_end_of_an_episode_and_of_the_ring():
     replay = replay_of(replay=4, n_step=3, discount=0.5)
     for t in range(9):
-        replay.add(step(t, 0, reward=t, after=t + 0.5, failed=t == 4, ended=t == 5), [[0]])
+        replay.add(step(t, 0, reward=t, after=t + 0.5, failed=t == 4, done=t == 5), [[0]])
     batch, _ = replay.sample(100, np.random.default_rng(0))
     found = zip(batch.before[:, 0], batch.gain, batch.after[:, 0], batch.discount, strict=True)
     assert set(found) == {(3, 5, 4.5, 0), (4, 4, 4.5, 0), (5, 5, 5.5, 0.5), (6, 11.5, 8.5, 0.125)}
@@ -113,7 +115,7 @@ def test_each_frame_is_stored_once_as_a_byte_and_a_lost_one_is_never_learned_fro
     replay = replay_of(Contrast(np.zeros((1, 1), np.float32), np.ones(1)), replay=200, n_step=2)
     for t in range(250):
         before, after = (np.array([[t - 2, t - 1, t]]).clip(0) + i for i in (0, 1))
-        replay.add(step(0, 0, t, 0, ended=t % 5 == 4)._replace(before=before, after=after), [[0]])
+        replay.add(step(0, 0, t, 0, done=t % 5 == 4)._replace(before=before, after=after), [[0]])
     assert replay.arrays()["frames"].dtype == np.uint8
     assert replay.arrays()["frame_count"] == 250 + 3 * 50
     batch, places = replay.sample(2000, np.random.default_rng(0))

@@ -5,26 +5,26 @@ import numpy as np
 import pytest
 
 from polebox.controller.cartpole import State
-from polebox.controller.mechanics import Physics
-from polebox.lab.cartpole import Balance, Classic
+from polebox.controller.pendulum.mechanics import Physics
 from polebox.lab.contract import PlantContract
+from polebox.lab.pendulum.problems import Balance, Classic
 from polebox.lab.problem import Purpose
-from polebox.sim import classic
-from polebox.sim.bullet import BulletMechanics
-from polebox.sim.fast import FastMechanics
-from polebox.sim.scenes import Dealer, Scenes, hanging, upright
+from polebox.sim.pendulum import classic
+from polebox.sim.pendulum.bullet import BulletMechanics
+from polebox.sim.pendulum.fast import FastMechanics
+from polebox.sim.pendulum.randomisation import Randomisation, Sampler, hanging, upright
 
 
-def build(kind, scenes, seed=0):
-    dealer = Dealer(scenes, np.random.default_rng(seed))
-    mechanics = FastMechanics(dealer) if kind == "fast" else BulletMechanics(dealer, 0.4)
+def build(kind, randomisation, seed=0):
+    sampler = Sampler(randomisation, np.random.default_rng(seed))
+    mechanics = FastMechanics(sampler) if kind == "fast" else BulletMechanics(sampler, 0.4)
     mechanics.renew()
     return mechanics
 
 
 @pytest.fixture(params=["fast", "pybullet"])
 def mechanics(request, rig):
-    built = build(request.param, Scenes.fixed(Physics.of(rig), hanging(rig)))
+    built = build(request.param, Randomisation.fixed(Physics.of(rig), hanging(rig)))
     built.place(State(-0.4, 0, math.pi, 0))
     yield built
     built.close()
@@ -42,8 +42,8 @@ class TestSimulatedPlants(PlantContract):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_fast_follows_pybullet_through_2_s_of_driven_swinging(each_rig, seed):
-    scenes = Scenes.varied(each_rig, hanging(each_rig))
-    fast, bullet = build("fast", scenes, seed), build("pybullet", scenes, seed)
+    randomisation = Randomisation.varied(each_rig, hanging(each_rig))
+    fast, bullet = build("fast", randomisation, seed), build("pybullet", randomisation, seed)
     errors, swings = [], []
     duty = min(1, 1 / each_rig.motor.no_load_speed_m_s)  # or a quick cart meets the end stops
     for tick in range(100):
@@ -91,8 +91,8 @@ def test_the_end_stop_holds_and_is_counted(mechanics, rig):
 
 
 def test_varied_rigs_fill_their_ranges_and_are_all_possible(rig):
-    dealer = Dealer(Scenes.varied(rig, upright(rig)), np.random.default_rng(0))
-    physics, states = map(np.array, zip(*(dealer.deal() for _ in range(2000)), strict=True))
+    sampler = Sampler(Randomisation.varied(rig, upright(rig)), np.random.default_rng(0))
+    physics, states = map(np.array, zip(*(sampler.sample() for _ in range(2000)), strict=True))
     p = Physics(*physics.T)
     spread = np.abs(physics[:, :10] / Physics.of(rig)[:10] - 1).max(axis=0)
     assert spread == pytest.approx([0.2, 0.2, 0.2, 0.2, 0, 0.06, 0.06, 0.2, 0, 0], abs=0.002)
@@ -103,8 +103,10 @@ def test_varied_rigs_fill_their_ranges_and_are_all_possible(rig):
 
 def test_a_plant_gives_whole_counts_and_obeys_only_after_its_latency(rig):
     def first_step(latency_s):
-        scenes = Scenes.fixed(Physics.of(rig)._replace(latency_s=latency_s), hanging(rig))
-        plant = Balance(rig).dealt_plant("fast", Dealer(scenes, np.random.default_rng(0)))
+        randomisation = Randomisation.fixed(
+            Physics.of(rig)._replace(latency_s=latency_s), hanging(rig)
+        )
+        plant = Balance(rig).sampled_plant("fast", Sampler(randomisation, np.random.default_rng(0)))
         start = plant.start(lambda _: True)
         plant.submit(np.ones(1))
         return (plant.collect().measured - start.measured) * [25059, 4000 / math.tau]

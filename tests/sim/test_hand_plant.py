@@ -5,7 +5,7 @@ from polebox.controller.hand.file import load_hand
 from polebox.controller.hand.sensing import Reading
 from polebox.lab.contract import PlantContract
 from polebox.sim.engine import pybullet
-from polebox.sim.hand import HandPlant
+from polebox.sim.hand.plant import HandPlant
 
 HAND = load_hand()
 

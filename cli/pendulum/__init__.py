@@ -1,0 +1,1 @@
+"""The commands that are for a cart-pole rig alone."""

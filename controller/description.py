@@ -1,0 +1,79 @@
+"""Reads the file that describes a machine, and says what is wrong with it in its own terms."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from .errors import BadInput
+from .files import read_text
+
+S = TypeVar("S", bound="Section")
+Fraction = Annotated[float, Field(ge=0, le=0.5)]
+
+
+class Section(BaseModel):
+    """Upper bounds here are far beyond any bench rig: they catch millimetres and grams."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+def read_table(
+    kind: str, source: str | Path, shipped: Mapping[str, Path], newest: int
+) -> dict[str, Any]:
+    """The keys of a rig file or a hand file, unchecked but for its format."""
+    path, text = read_text(kind, source, shipped)
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(
+            f"{path} is not valid TOML: {error}. A line reads like `length_m = 0.846`, "
+            "with a decimal point and no unit."
+        ) from error
+    for other, section in ("rig", "track"), ("hand", "palm"):
+        if other != kind and section in table:
+            raise BadInput(f"{path} is a {other} file, and this needs a {kind} file.")
+    version = table.get("format", newest)
+    if isinstance(version, int) and version > newest:
+        raise BadInput(
+            f"{path} has {kind} format {version}, newer than this polebox's {newest}. "
+            "Upgrade polebox."
+        )
+    return {"name": path.stem} | table
+
+
+def check(model: type[S], table: Mapping[str, Any], source: str) -> S:
+    try:
+        return model.model_validate(table)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling is the cause.
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        raise BadInput(f"{source}: {_explain(model, first)}.") from error
+
+
+def _explain(model: type[Section], error: Mapping[str, Any]) -> str:
+    key = ".".join(map(str, error["loc"]))
+    match error["type"]:
+        case "extra_forbidden":
+            return f"unknown key {key}; the nearest known one is {_nearest(model, key)}"
+        case "missing":
+            return f"{key} is missing"
+        case "model_type":
+            return f"{key} must be a section, written [{key}]"
+        case "value_error":
+            return f"{key}{'.' if key else ''}{error['ctx']['error']}"
+        case _:
+            return f"{key} = {error['input']!r}, but it {error['msg'].removeprefix('Input ')}"
+
+
+def _nearest(model: type[Section], key: str) -> str:
+    known = []
+    for name, field in model.model_fields.items():
+        known.append(name)
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            known += [f"{name}.{inner}" for inner in field.annotation.model_fields]
+    misplaced = [each for each in known if each.split(".")[-1] == key.split(".")[-1]]
+    return difflib.get_close_matches(key.lower(), misplaced or known, n=1, cutoff=0)[0]

@@ -1,0 +1,1 @@
+"""A gridworld: its file and its task."""

@@ -1,0 +1,1 @@
+"""A cart-pole rig: its file, its mechanics and its flaws."""

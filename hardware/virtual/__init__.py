@@ -1,0 +1,1 @@
+"""The virtual rig: the firmware on an emulated board, and all that surrounds it."""

@@ -1,0 +1,48 @@
+"""The shipped firmware image, executed instruction by instruction in simavr."""
+
+import hashlib
+import os
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from intelhex import IntelHex
+from platformdirs import user_cache_path
+
+from ...controller.errors import BadInput
+from .board import FIRMWARE_SOURCE, Board
+
+IMAGE = FIRMWARE_SOURCE / "atmega328p" / "polebox.hex"
+FLASH_BYTES = 32768
+_SHIM = FIRMWARE_SOURCE / "emulation" / "simavr.c"
+
+
+def avr_board(image: Path | None = IMAGE, bootloader: Path | None = None) -> Board:
+    """With a bootloader, each reset starts there, as an Arduino's fuses have it."""
+    flash, entry = IntelHex(image and str(image)), 0
+    if bootloader:
+        boot = IntelHex(str(bootloader))
+        boot.start_addr, entry = None, boot.minaddr()
+        flash.merge(boot)
+    return Board(shim(), latency_ms=3, flash=flash.tobinstr(0, FLASH_BYTES - 1), entry=entry)
+
+
+@cache
+def shim() -> Path:
+    """Compiled on first use, so that simavr may be installed after polebox, or never."""
+    digest = hashlib.sha256(_SHIM.read_bytes() + _SHIM.with_name("board.h").read_bytes())
+    library = (
+        user_cache_path("polebox", ensure_exists=True) / f"simavr-{digest.hexdigest()[:16]}.so"
+    )
+    if not library.exists():
+        partial = library.with_suffix(f".{os.getpid()}")
+        command = ["cc", "-O2", "-shared", "-fPIC", "-o", str(partial), str(_SHIM), "-lsimavr"]
+        try:
+            subprocess.run(command, check=True, capture_output=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            raise BadInput(
+                "the avr plant needs simavr and a C compiler. On Debian or Ubuntu: "
+                "sudo apt install gcc libsimavr-dev libelf-dev"
+            ) from error
+        partial.replace(library)
+    return library

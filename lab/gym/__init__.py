@@ -1,0 +1,1 @@
+"""Others' Gymnasium environments, as Problems."""

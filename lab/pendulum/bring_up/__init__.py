@@ -1,0 +1,1 @@
+"""From a freshly wired rig to one that is measured and tested."""

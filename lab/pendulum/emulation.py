@@ -1,0 +1,135 @@
+"""Gives the virtual rig its physics, and runs one in a process of its own."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from ...controller.errors import BadInput
+from ...controller.pendulum.flaws import Flaws
+from ...controller.pendulum.mechanics import Mechanics, Physics
+from ...controller.pendulum.rig import Rig
+from ...hardware.virtual.avr import avr_board
+from ...hardware.virtual.board import host_board
+from ...hardware.virtual.rig import VirtualRig
+from ...hardware.virtual.serve import pseudo_terminal, serve
+from ...sim.pendulum.imperfect import ImperfectMechanics
+from ...sim.pendulum.randomisation import Randomisation, Sampler, upright
+from ..problem import Purpose
+
+EMULATED = ("virtual", "avr")
+
+
+def bullet(rig: Rig, sampler: Sampler, gui: bool = False) -> Mechanics:
+    from ...sim.pendulum.bullet import BulletMechanics  # a run on a real port needs no pybullet
+
+    return BulletMechanics(sampler, rig.pole.length_m, gui)
+
+
+def virtual_rig(
+    rig: Rig, on: str, sampler: Sampler, gui: bool = False, imperfect: int | None = None
+) -> VirtualRig:
+    """`imperfect` is the seed of its flaws, if it is to have any."""
+    board = avr_board() if on == "avr" else host_board()
+    if imperfect is None:
+        return VirtualRig(rig, bullet(rig, sampler, gui), board)
+    flaws, window = Flaws.draw(rig, imperfect), bullet(rig, sampler, gui) if gui else None
+    mechanics = ImperfectMechanics(sampler, flaws, flaws.rotor_kg(rig) / rig.driven_kg, window)
+    return VirtualRig(rig, mechanics, board, flaws)
+
+
+def nominal_rig(
+    rig: Rig, on: str = "virtual", seed: int = 0, gui: bool = False, imperfect: int | None = None
+) -> VirtualRig:
+    """A virtual rig that is as its file says, but for any flaws."""
+    randomisation = Randomisation.fixed(Physics.of(rig), upright(rig))
+    return virtual_rig(rig, on, Sampler(randomisation, Purpose.RUN.rng(seed)), gui, imperfect)
+
+
+def require_emulated(on: str | None, imperfect: int | None) -> None:
+    if imperfect is not None and on not in EMULATED:
+        raise BadInput(
+            f"--imperfect is for --on {' or '.join(EMULATED)}. For a served rig, give it to "
+            "`polebox rig serve`."
+        )
+
+
+class Served(NamedTuple):
+    """How a served rig stood when it was stopped."""
+
+    fault: str | None
+    motor_duty: float | None  # None while it coasts
+    end_stop_hits: int
+    rig_time_s: float
+    brake_delay_ms: int  # from the last report that a command answered to the last drive
+
+
+def serve_at(
+    virtual: VirtualRig,
+    link: Path,
+    go_on: Callable[[], bool],
+    tell: Callable[[str], None] = lambda _: None,
+) -> Served:
+    with closing(virtual), pseudo_terminal(link) as terminal:
+        tell(f"Serving {virtual.rig.name!r} on {link}")
+        serve(virtual, terminal, go_on)
+    return Served(
+        virtual.fault.label if virtual.fault else None,
+        virtual.duty,
+        virtual.mechanics.end_stop_hits,
+        virtual.time_ms / 1000,
+        max(0, virtual.driven_ms - virtual.answered_ms),
+    )
+
+
+@contextmanager
+def served_port(
+    rig: Rig, on: str = "virtual", seed: int = 0, gui: bool = False, imperfect: int | None = None
+) -> Iterator[str]:
+    """The port of a virtual rig in real time. Its process ends when this one does."""
+    with tempfile.TemporaryDirectory(prefix="polebox-") as folder:
+        link = Path(folder, on)
+        request = {
+            "rig": rig.model_dump(),
+            "on": on,
+            "seed": seed,
+            "gui": gui,
+            "imperfect": imperfect,
+            "link": str(link),
+        }
+        with subprocess.Popen(
+            [
+                sys.executable,
+                "-P",
+                "-c",
+                f"import {__name__} as m; m._child()",
+                json.dumps(request),
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is for the host: the rig must outlive its stopping
+            text=True,
+        ) as child:
+            while not link.exists():
+                if child.poll() is not None:
+                    raise BadInput(child.communicate()[1].strip())
+                time.sleep(0.01)
+            yield str(link)
+
+
+def _child() -> None:
+    request = json.loads(sys.argv[1])
+    parent = threading.Thread(target=sys.stdin.read, daemon=True)  # ends when the pipe closes
+    parent.start()
+    try:
+        rig, link = Rig.model_validate(request.pop("rig")), Path(request.pop("link"))
+        serve_at(nominal_rig(rig, **request), link, parent.is_alive)
+    except BadInput as error:
+        sys.exit(str(error))

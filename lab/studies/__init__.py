@@ -1,0 +1,1 @@
+"""Many trainings at once, and closer looks at a policy."""

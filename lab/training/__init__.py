@@ -1,0 +1,1 @@
+"""Training, whatever the agent and the machine."""

@@ -1,0 +1,1 @@
+"""What policies know of a hand."""

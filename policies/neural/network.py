@@ -1,0 +1,110 @@
+"""A trained Q network, run with numpy alone."""
+
+from collections.abc import Sequence
+from itertools import count, pairwise, takewhile
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from ...controller.interfaces import Floats
+from ..policy import Rule, Tensors
+
+Singles = NDArray[np.float32]
+Layer = tuple[Singles, Singles]  # weights and bias
+
+
+def random_layer(fan_in: int, fan_out: int, rng: Generator) -> Layer:
+    drawn = (rng.uniform(-1, 1, (fan_in + 1, fan_out)) / fan_in**0.5).astype(np.float32)
+    return drawn[:-1], drawn[-1]
+
+
+def layer_tensors(layers: Sequence[Layer]) -> Tensors:
+    tensors: Tensors = {}
+    for i, (weights, bias) in enumerate(layers):
+        tensors |= {f"{i}.weights": weights, f"{i}.bias": bias}
+    return tensors
+
+
+def layers_in(tensors: Tensors) -> list[Layer]:
+    present = takewhile(lambda i: f"{i}.weights" in tensors, count())
+    return [(tensors[f"{i}.weights"], tensors[f"{i}.bias"]) for i in present]
+
+
+class Inputs(NamedTuple):
+    """A network's inputs: weighted sums of the observation, each saturating at its limit."""
+
+    weights: Floats  # [observation, input]
+    limits: Floats  # [input]
+
+    @classmethod
+    def of(cls, *inputs: tuple[Sequence[float], float]) -> Self:
+        weights, limits = zip(*inputs, strict=True)
+        return cls(np.array(weights, dtype=np.float64).T.copy(), np.array(limits, dtype=np.float64))
+
+    def __call__(self, observations: Floats) -> Singles:
+        sums = observations.dot(self.weights)
+        return np.asarray(np.minimum(np.maximum(sums, -self.limits), self.limits), np.float32)
+
+
+class Network(Rule):
+    """The Rule that takes, for each command channel, the action that a ReLU network values most."""
+
+    kind: ClassVar[str] = "network"
+
+    def __init__(self, inputs: Inputs, layers: Sequence[Layer], actions: Floats) -> None:
+        if len(layers[-1][1]) != actions.size:
+            raise ValueError(f"{len(layers[-1][1])} outputs for {actions.size} actions")
+        self.inputs, self.layers, self.actions = inputs, list(layers), actions
+        self._channels = np.arange(len(actions))
+        # For one observation, what takes the time is the number of numpy calls. So each layer
+        # gets one more unit, which is always 1, and the biases become its weights.
+        self._weights = np.pad(inputs.weights, ((0, 0), (0, 1))).T.copy()
+        self._low, self._high = np.append(-inputs.limits, 1), np.append(inputs.limits, 1)
+        self._folded = [
+            np.block([[w.T, b[:, None]], [np.zeros(len(w)), 1]]).astype(np.float32)
+            for w, b in layers
+        ]
+        self._zero = np.zeros((), np.float32)
+
+    @classmethod
+    def random(cls, inputs: Inputs, width: int, actions: Floats, rng: Generator) -> Self:
+        """Untrained, with two hidden layers."""
+        sizes = pairwise((len(inputs.limits), width, width, actions.size))
+        return cls(inputs, [random_layer(*each, rng) for each in sizes], actions)
+
+    def with_layers(self, layers: Sequence[Layer]) -> Self:
+        return type(self)(self.inputs, layers, self.actions)
+
+    def values(self, observations: Floats) -> Singles:
+        """[observation, channel, action]"""
+        signal = self.inputs(observations)
+        for i, (weights, bias) in enumerate(self.layers):
+            if i:
+                np.maximum(signal, 0, out=signal)
+            signal = signal.dot(weights)
+            signal += bias
+        return signal.reshape(-1, *self.actions.shape)
+
+    def commands(self, observations: Floats) -> Floats:
+        return np.asarray(self.actions[self._channels, self.values(observations).argmax(-1)])
+
+    def command(self, observation: Floats) -> Floats:
+        sums = np.minimum(np.maximum(self._weights.dot(observation), self._low), self._high)
+        signal = self._folded[0].dot(sums.astype(np.float32))
+        for layer in self._folded[1:]:
+            signal = layer.dot(np.maximum(signal, self._zero))
+        if len(self.actions) == 1:
+            return self.actions[:, signal[:-1].argmax()]
+        best = signal[:-1].reshape(self.actions.shape).argmax(1)
+        return np.asarray(self.actions[self._channels, best])
+
+    def tensors(self) -> Tensors:
+        inputs = {f"inputs.{name}": value for name, value in self.inputs._asdict().items()}
+        return inputs | layer_tensors(self.layers) | {"actions": self.actions}
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors) -> Self:
+        inputs = Inputs(tensors["inputs.weights"], tensors["inputs.limits"])
+        return cls(inputs, layers_in(tensors), tensors["actions"])

@@ -1,0 +1,136 @@
+"""How each learner sees a cart-pole and what it may do to it, derived from the rig.
+
+Tables do not cut along x and its speed but along the pole's centre of percussion,
+`y = x + L theta`. Near upright `y'' = g theta`, whatever the motor does, so the chatter of a
+bang-bang drive does not shake y from box to box.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ...controller.cartpole import GRAVITY_M_S2, Observation
+from ...controller.interfaces import Floats
+from ...controller.pendulum.rig import Rig
+from ..neural.network import Inputs
+from ..neural.symmetry import Symmetry
+from ..tabular.table import Boxes
+
+
+def either_side(*edges: float) -> list[float]:
+    return sorted({*edges, *(-edge for edge in edges)})
+
+
+class Scales(NamedTuple):
+    """What is far and what is fast on one cart-pole."""
+
+    travel_m: float
+    pendulum_m: float
+    natural_rad_s: float
+    pending_rad_s: float  # what a previous full duty does to the pole that the estimate lacks
+
+    @classmethod
+    def of(cls, rig: Rig) -> Self:
+        kick_m_s = rig.control.period_s * rig.motor.max_force_n / rig.mass_kg
+        return cls(
+            rig.travel_m, rig.pendulum_m, rig.natural_rad_s, 0.45 * kick_m_s / rig.pendulum_m
+        )
+
+
+CLASSIC = Scales(travel_m=2.4, pendulum_m=0.667, natural_rad_s=3.97, pending_rad_s=0.293)
+
+
+def _percussion_boxes(scales: Scales, *edges: Sequence[float]) -> Boxes:
+    """Along y over the travel, y', theta and omega; the speeds in radians a natural time."""
+    travel, length, natural, pending = scales
+    axes = (
+        Observation(x_m=1 / travel, theta_rad=length / travel),
+        Observation(v_m_s=1 / (length * natural), omega_rad_s=1 / natural),
+        Observation(theta_rad=1),
+        Observation(omega_rad_s=1 / natural, previous_duty=-pending / natural),
+    )
+    return Boxes.cut(*((axis, either_side(*at)) for axis, at in zip(axes, edges, strict=True)))
+
+
+def coarse_boxes(scales: Scales) -> Boxes:
+    """288 boxes: few enough for failure alone to teach them all."""
+    return _percussion_boxes(scales, (0, 0.52), (0, 0.053), (0, 0.021, 0.067), (0.085,))
+
+
+def fine_boxes(scales: Scales) -> Boxes:
+    """3,072 boxes, finer near zero."""
+    edges = (0, 0.15, 0.45), (0, 0.02, 0.06, 0.14), (0, 0.012, 0.035, 0.08), (0, 0.03, 0.08, 0.16)
+    return _percussion_boxes(scales, *edges)
+
+
+def classic_boxes() -> Boxes:
+    """The 162 boxes of Barto, Sutton and Anderson.
+
+    A difference of positions is the speed of a step ago. The terms beside each speed add what
+    the previous push and gravity have done since, by the linearised 1983 model.
+    """
+    degrees = math.degrees(1)
+    spin = Observation(omega_rad_s=1, theta_rad=0.315, previous_duty=-CLASSIC.pending_rad_s)
+    return Boxes.cut(
+        (Observation(x_m=1), either_side(0.8)),
+        (Observation(v_m_s=1, previous_duty=0.195), either_side(0.5)),
+        (Observation(theta_rad=1), either_side(0, 1 / degrees, 6 / degrees)),
+        (spin, either_side(50 / degrees)),
+    )
+
+
+def balancing_duty(rig: Rig) -> float:
+    """The duty of a table's left and right: enough to catch a pole, and little more."""
+    catch_n = 0.43 * GRAVITY_M_S2 * rig.mass_kg
+    # A strongly geared motor has force to spare, and lacks the speed to get under the pole.
+    follow_m_s = 0.11 * rig.pendulum_m * rig.natural_rad_s
+    needed = max(catch_n / rig.motor.max_force_n, follow_m_s / rig.motor.no_load_speed_m_s)
+    return min(rig.limits.max_duty, rig.dead_band + needed)
+
+
+def duties(*levels: float) -> Floats:
+    """An action set with these duties, each way."""
+    return np.array([either_side(*levels)], dtype=np.float64)
+
+
+def network_duties(rig: Rig) -> Floats:
+    """Brake, a nudge and full drive."""
+    full = rig.limits.max_duty
+    return duties(0, rig.dead_band + (full - rig.dead_band) / 4, full)
+
+
+def balancing_inputs(scales: Scales) -> Inputs:
+    travel_m, pendulum_m, natural_rad_s, _ = scales
+    lean, spin = 1 / 0.07, 1 / (0.15 * natural_rad_s)
+    return Inputs.of(
+        (Observation(x_m=2 / travel_m), 4),
+        (Observation(v_m_s=2 * spin / pendulum_m, omega_rad_s=2 * spin), 6),
+        (Observation(theta_rad=lean), 4),
+        (Observation(omega_rad_s=spin), 6),
+        (Observation(previous_duty=1), 1),
+    )
+
+
+def swinging_inputs(rig: Rig) -> Inputs:
+    """The whole swing, coarsely; and finely, what matters at the top."""
+    natural, speed = rig.natural_rad_s, rig.motor.no_load_speed_m_s
+    drift = 4 / natural
+    return Inputs.of(
+        (Observation(x_m=1.5 / rig.travel_m), 3),
+        (Observation(v_m_s=1.5 / speed), 3),
+        (Observation(sin_theta=1.5), 1.5),
+        (Observation(cos_theta=1.5), 1.5),
+        (Observation(omega_rad_s=1 / natural), 6),
+        (Observation(previous_duty=0.5), 0.5),
+        (Observation(sin_theta=8), 1.5),
+        (Observation(v_m_s=drift / rig.pendulum_m, omega_rad_s=drift), 1.5),
+    )
+
+
+def mirror(inputs: Inputs) -> list[Symmetry]:
+    """Seen from behind, all of a cart-pole's observation changes sign but the cosine."""
+    is_cosine = np.dot(Observation(cos_theta=1), inputs.weights) != 0
+    signs = np.where(is_cosine, 1, -1).astype(np.float32)
+    return [Symmetry(np.diag(signs), np.array([0]), np.array([True]))]

@@ -1,0 +1,180 @@
+"""Tables: the observation space cut into boxes, with a value for each action in each box.
+
+Each command channel is a factor. It looks along axes of its own, and picks its own action. Factors
+may share a table, as a hand's fingers do. A cart-pole is the case of one factor.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+
+from ...controller.interfaces import Floats, Ints
+from ...controller.pure import pure
+from ..learner import Transitions, nearest
+from ..policy import Rule, Tensors
+
+
+class Boxes(NamedTuple):
+    axes: Floats  # [factor, axis, observation]: each axis is a weighted sum of the observation
+    edges: Floats  # [axis, edge], rising, padded with infinity
+    bins: Ints  # [axis]
+    tables: Ints  # [factor]: which one it uses. Their boxes are numbered one after another
+
+    @classmethod
+    def cut(cls, *axes: tuple[Sequence[float], Sequence[float]]) -> Self:
+        """For one factor, from the weights and the edges of each axis."""
+        most = max(len(edges) for _, edges in axes)
+        return cls(
+            np.array([[weights for weights, _ in axes]], dtype=np.float64),
+            np.array([[*edges, *[np.inf] * (most - len(edges))] for _, edges in axes]),
+            np.array([len(edges) + 1 for _, edges in axes]),
+            np.zeros(1, np.int64),
+        )
+
+    @property
+    def size(self) -> int:
+        return int(self.bins.prod() * (self.tables.max() + 1))
+
+    def find(self, observations: Floats) -> Ints:
+        """[observation, factor]"""
+        found = self.tables
+        along = np.moveaxis(self.axes @ observations.T, 0, -1)
+        for values, edges, bins in zip(along, self.edges, self.bins, strict=True):
+            found = found * bins + edges.searchsorted(values, "right")
+        return found
+
+    def finder(self) -> Callable[[Floats], list[int]]:
+        """`find` for one observation, in the form that is quickest without a compiler."""
+        project, tables = self.axes.dot, self.tables.tolist()
+        cuts = [row[: n - 1].tolist() for row, n in zip(self.edges, self.bins, strict=True)]
+
+        def find(observation: Floats) -> list[int]:
+            found = []
+            for box, values in zip(tables, project(observation).tolist(), strict=True):
+                for value, edges in zip(values, cuts, strict=True):
+                    box = box * (len(edges) + 1) + bisect_right(edges, value)
+                found.append(box)
+            return found
+
+        return find
+
+
+@pure
+def find_box(boxes: Boxes, observation: Sequence[float] | Floats) -> int:
+    """`find` for the first factor, for compiled code."""
+    box = 0
+    for axis in range(len(boxes.bins)):
+        value = 0.0
+        for i in range(len(observation)):
+            value += boxes.axes[0, axis, i] * observation[i]
+        box *= boxes.bins[axis]
+        for edge in range(boxes.bins[axis] - 1):
+            box += value >= boxes.edges[axis, edge]
+    return box
+
+
+@pure
+def best_action(values: Floats, box: int) -> int:
+    best = 0
+    for action in range(1, values.shape[1]):
+        if values[box, action] > values[box, best]:
+            best = action
+    return best
+
+
+class Table(Rule):
+    """The Rule that takes each box's best action."""
+
+    kind: ClassVar[str] = "table"
+
+    def __init__(self, boxes: Boxes, values: Floats, actions: Floats) -> None:
+        if values.shape != (boxes.size, actions.shape[1]) or len(actions) != len(boxes.tables):
+            raise ValueError(f"{values.shape} values for {boxes.size} boxes")
+        self.boxes, self.values, self.actions = boxes, values, actions
+        self._best, self._factors = values.argmax(axis=1), np.arange(len(actions))
+        self._find = boxes.finder()
+
+    @classmethod
+    def blank(cls, boxes: Boxes, actions: Floats) -> Self:
+        return cls(boxes, np.zeros((boxes.size, actions.shape[1])), actions)
+
+    def command(self, observation: Floats) -> Floats:
+        return np.asarray(self.actions[self._factors, self._best.take(self._find(observation))])
+
+    def commands(self, observations: Floats) -> Floats:
+        return np.asarray(self.actions[self._factors, self._best[self.boxes.find(observations)]])
+
+    def tensors(self) -> Tensors:
+        return self.boxes._asdict() | {"values": self.values, "actions": self.actions}
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors) -> Self:
+        boxes = Boxes(*(tensors[name] for name in Boxes._fields))
+        return cls(boxes, tensors["values"], tensors["actions"])
+
+
+class Step(NamedTuple):
+    """One transition as a table sees it, with a box and an action for each factor."""
+
+    lane: int
+    boxes: Sequence[int]
+    actions: Sequence[int]
+    reward: float
+    next_boxes: Sequence[int]
+    terminated: bool  # nothing follows
+    done: bool
+
+
+class Method(NamedTuple):
+    """A tabular algorithm, as pure functions over its own memory, so that it can be compiled."""
+
+    choose: Callable[[Any, int, Generator], int]  # a factor's action, from the memory and its box
+    update: Callable[[Any, Step], None]
+    abandon: Callable[[Any, int], None] = lambda memory, lane: None  # forget a lane's episode
+    frozen: Callable[[Any], Floats] = lambda memory: memory.values.copy()  # a Table's values
+
+
+class TableLearner:
+    """The Learner for every Method. Each memory has `values`, by box and action."""
+
+    def __init__(
+        self, method: Method, memory: Any, like: Table, rng: Generator, lanes: int = 1
+    ) -> None:
+        self.method, self.memory, self.rng, self.lanes = method, memory, rng, lanes
+        self.boxes, self.actions, self._find = like.boxes, like.actions, like.boxes.finder()
+        self._factors = np.arange(len(self.actions))
+
+    def explore(self, observations: Floats) -> Floats:
+        chosen = [
+            [self.method.choose(self.memory, box, self.rng) for box in self._find(observation)]
+            for observation in observations
+        ]
+        return np.asarray(self.actions[self._factors, chosen])
+
+    def learn(self, transitions: Transitions) -> None:
+        before, applied, rewards, after, terminated, done, invalid = transitions
+        for lane, actions in enumerate(nearest(self.actions, applied).tolist()):
+            if invalid[lane]:
+                self.method.abandon(self.memory, lane)
+                continue
+            boxes, next_boxes = self._find(before[lane]), self._find(after[lane])
+            step = Step(
+                lane, boxes, actions, rewards[lane], next_boxes, terminated[lane], done[lane]
+            )
+            self.method.update(self.memory, step)
+
+    def rule(self) -> Table:
+        return Table(self.boxes, self.method.frozen(self.memory), self.actions)
+
+    def snapshot(self) -> Tensors:
+        return {k: v for k, v in self.memory._asdict().items() if isinstance(v, np.ndarray)}
+
+    def restore(self, snapshot: Tensors) -> None:
+        self.memory = self.memory._replace(**snapshot)
+
+    def abandon_episodes(self) -> None:
+        for lane in range(self.lanes):
+            self.method.abandon(self.memory, lane)

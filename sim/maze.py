@@ -1,0 +1,66 @@
+"""A maze as a Plant, and its exact utilities."""
+
+import time
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from numpy.random import Generator
+
+from ..controller.interfaces import Floats, Plant, Sample
+from ..controller.maze.file import MOVES, Cell, Maze
+
+
+class GridPlant(Plant):
+    """In an exit it stays put, whatever the move. That step is the one that leaves the maze."""
+
+    def __init__(self, maze: Maze, rng: Generator) -> None:
+        self.spec, self._slip, self._ways, self._rng = maze.spec, maze.slip, maze.reachable(), rng
+        self._running = False
+
+    def start(self, ready: Callable[[Sample], bool]) -> Sample:
+        self._running, self._tick, self._move, self._cell = True, 0, 0, next(iter(self._ways))
+        return self._sample()
+
+    def submit(self, command: Floats) -> None:
+        if not self._running:
+            raise RuntimeError("the plant is stopped; start an episode first")
+        self._move = round(command.item())
+
+    def collect(self) -> Sample:
+        draw = self._rng.random()
+        veer = 0 if draw >= self._slip else 1 if draw < self._slip / 2 else -1
+        self._cell = self._ways[self._cell][(self._move + veer) % len(MOVES)]
+        self._tick += 1
+        return self._sample()
+
+    def stop(self) -> None:
+        self._running = False
+
+    def _sample(self) -> Sample:
+        measured, applied = np.array(self._cell, np.float64), np.array([float(self._move)])
+        return Sample(self._tick, float(self._tick), time.perf_counter(), measured, applied)
+
+
+def most_steps(maze: Maze) -> int:
+    return max(100, 10 * len(maze.reachable()))
+
+
+def solve(maze: Maze, moves: Mapping[Cell, int] | None = None) -> dict[Cell, tuple[float, int]]:
+    """Each cell's utility and move: the best ones, or under the given moves. By value iteration."""
+    ways, exits = maze.reachable(), maze.exits()
+    number = {cell: i for i, cell in enumerate(ways)}
+    leads_to = np.array([[number[cell] for cell in ahead] for ahead in ways.values()])
+    rewards = np.array([[exits.get(cell, maze.step)] for cell in ways])
+    goes_on = np.array([[cell not in exits] for cell in ways])
+    turns_out = np.array([[maze.chances(m).get(n, 0) for m in range(4)] for n in range(4)])
+    given = np.array([moves[cell] for cell in ways]) if moves else None
+    utilities = np.zeros(len(ways))
+    for _ in range(
+        most_steps(maze)
+    ):  # as in an episode, so that going in circles has a utility too
+        values = rewards + goes_on * (utilities[leads_to] @ turns_out)
+        chosen = values.argmax(axis=1) if given is None else given
+        before, utilities = utilities, values[np.arange(len(ways)), chosen]
+        if np.abs(utilities - before).max() < 1e-10:
+            break
+    return {cell: (float(utilities[i]), int(chosen[i])) for cell, i in number.items()}
