@@ -11,6 +11,9 @@ test: $(INSTALLED)
 	$(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
 
 lint: $(INSTALLED)
+	# Type checkers find a package by its folders, so this shows them as they are installed.
+	rm -rf .typing && mkdir -p .typing/polebox
+	ln -s $(addprefix ../../,$(wildcard __*__.py) $(patsubst %/,%,$(dir $(wildcard */__init__.py)))) .typing/polebox
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -5,9 +5,9 @@ import shutil
 import statistics
 
 from polebox import load_policy
-from polebox.lab.maze.problem import GridProblem
+from polebox.lab.lookup import find_problem
+from polebox.lab.maze.problem import Grid
 from polebox.lab.problem import Purpose, Setup
-from polebox.lab.registry import find_problem
 from polebox.lab.training.trainer import Training
 from polebox.policies.learner import Learner
 from polebox.policies.tabular.exploration import WAYS
@@ -15,13 +15,13 @@ from polebox.policies.tabular.exploration import WAYS
 from common import OUT, ROOT, listed, polebox, row, table
 
 
-def _maze(name: str) -> GridProblem:
+def _maze(name: str) -> Grid:
     problem = find_problem("grid", name)
-    assert isinstance(problem, GridProblem)
+    assert isinstance(problem, Grid)
     return problem
 
 
-def _regret(problem: GridProblem, agent: str, seed: int, **settings: object) -> float:
+def _regret(problem: Grid, agent: str, seed: int, **settings: object) -> float:
     policy = Training(problem, agent, seed=seed, settings={"validation": 1, **settings}).run()
     assert policy
     return problem.best_utility - next(iter(problem.under(policy.rule).values()))[0]

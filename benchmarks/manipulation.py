@@ -9,14 +9,16 @@ import psutil
 
 from polebox.controller.hand.file import SHIPPED, load_hand
 from polebox.lab.evaluate import evaluate
-from polebox.lab.hand.problems import KINDS, HandProblem
-from polebox.lab.registry import find_problem
+from polebox.lab.hand.problems import HandProblem
+from polebox.lab.lookup import find_problem
+from polebox.lab.registry import PROBLEMS
 from polebox.policies.gait import ScriptedGait
 from polebox.policies.policy import Script
 
 from common import OUT, listed, polebox, row, table
 
 EPISODES = 30
+KINDS = [name for name in PROBLEMS if name.startswith("hand-")]
 RUNS = [*((task, "dqn") for task in KINDS), ("hand-spin", "q")]
 EDITS = {
     "nominal": {
@@ -84,7 +86,7 @@ def hand_baselines() -> None:
     for task in KINDS:
         problem = find_problem(task)
         assert isinstance(problem, HandProblem)
-        actions = problem.network_view()[1]
+        actions = problem.encoding().network().actions
         policies = {
             "random": Script(problem.spec, lambda *_, a=actions: rng.permuted(a, axis=1)[:, 0])
         }

@@ -16,9 +16,8 @@ import numpy as np
 from polebox import BadInput, RigError, load_rig
 from polebox.controller.bounds import BoundsGuard
 from polebox.controller.loop import Episode
-from polebox.controller.pendulum.rig import Rig
+from polebox.controller.pendulum.rig import SHIPPED, Rig
 from polebox.controller.pendulum.rig_edit import changed, value_of
-from polebox.controller.pendulum.rig_file import SHIPPED
 from polebox.controller.timed import FreeRun
 from polebox.hardware.injection import Injection
 from polebox.hardware.plant import SerialPlant

@@ -11,7 +11,7 @@ import time
 from contextlib import closing
 
 from polebox import load_rig
-from polebox.controller.pendulum.rig_file import SHIPPED
+from polebox.controller.pendulum.rig import SHIPPED
 from polebox.controller.realtime import realtime
 from polebox.hardware.protocol import Mode
 from polebox.hardware.virtual.serve import pseudo_terminal

@@ -4,12 +4,14 @@ import atexit
 import gc
 import logging
 import sys
+from typing import Annotated
 
-from typer import Typer
+from typer import Exit, Option, Typer
+
+import polebox
 
 from ..controller.errors import BadInput, RigError
 from . import methods, policy, study, train
-from .console import tell
 from .pendulum import demo, first_power, identify, rig, setup
 
 
@@ -18,12 +20,30 @@ def _group(description: str) -> Typer:
         help=description,
         no_args_is_help=True,
         add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
 
 
 app = _group("Train a controller in simulation, and run it on a real cart-pole.")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"polebox {polebox.__version__}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.command()(demo.demo)
 app.command()(train.train)
 app.command("eval")(policy.eval_)
@@ -58,8 +78,8 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="polebox")
     except MemoryError:
-        tell("polebox: out of memory. Choose smaller sizes, or a shorter log.")
+        print("polebox: out of memory. Choose smaller sizes, or a shorter log.", file=sys.stderr)
         sys.exit(2)
     except (BadInput, RigError, OSError) as error:
-        tell(f"polebox: {error}")
+        print(f"polebox: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)

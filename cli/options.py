@@ -1,14 +1,18 @@
 """Options that several commands share."""
 
+import ast
+import json
 import math
 import os
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from ..controller.errors import BadInput
+from ..lab.registry import AGENTS
 
 
 def positive(value: float | None) -> float | None:
@@ -29,10 +33,25 @@ Imperfect = Annotated[
 ]
 RigPlant = Annotated[str, Option("--on", metavar="PLANT", help="A serial port, virtual or avr.")]
 RigName = Annotated[
-    str | None, Option("--rig", metavar="RIG", help="A rig, hand or maze file, or a shipped name.")
+    str | None, Option("--rig", metavar="RIG", help="The machine's file, or a shipped one's name.")
 ]
 PolicyPath = Annotated[
     Path, Argument(metavar="POLICY", help="A policy file, or a shipped one's name.")
+]
+Driver = Annotated[
+    str,
+    Argument(
+        metavar="POLICY", help="A policy file, a shipped one's name, or your own FILE.py:NAME."
+    ),
+]
+Task = Annotated[str | None, Option("--task", metavar="TASK", help="By default, the policy's own.")]
+Agent = Annotated[
+    str | None,
+    Option("--agent", metavar="AGENT", help=f"{', '.join(AGENTS)}; by default the task's best"),
+]
+Arguments = Annotated[
+    list[str] | None,
+    Option("--arg", metavar="NAME=VALUE", help="For an environment, or a task of your own."),
 ]
 Seconds = Annotated[
     float | None,
@@ -50,11 +69,23 @@ CORES = os.cpu_count() or 1
 PLANTS = "fast, pybullet, virtual, avr, or a serial port"
 
 
-def parse_settings(pairs: list[str] | None) -> dict[str, str]:
-    settings: dict[str, str] = {}
+def parse_pairs(option: str, pairs: list[str] | None) -> dict[str, str]:
+    found: dict[str, str] = {}
     for pair in pairs or []:
         name, equals, value = pair.partition("=")
-        if not equals or name in settings:
-            raise BadInput(f"--set takes NAME=VALUE, each name once, and not {pair!r}.")
-        settings[name] = value
-    return settings
+        if not equals or name in found:
+            raise BadInput(f"{option} takes NAME=VALUE, each name once, and not {pair!r}.")
+        found[name] = value
+    return found
+
+
+def parse_arguments(pairs: list[str] | None) -> dict[str, Any]:
+    """Each value is read as Python would, or else as JSON, or else as text."""
+
+    def value(text: str) -> Any:
+        for read in ast.literal_eval, json.loads:
+            with suppress(ValueError, SyntaxError):
+                return read(text)
+        return text
+
+    return {name: value(text) for name, text in parse_pairs("--arg", pairs).items()}

@@ -13,6 +13,6 @@ def leave_quietly_if_interrupted() -> None:
         os._exit(1)
 
     script = sys.orig_argv[-len(sys.argv) :][0] if sys.orig_argv else ""
-    if os.path.basename(script) == "polebox":
+    if os.path.basename(script) in ("polebox", "polebox.exe"):
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, leave)

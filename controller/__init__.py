@@ -1,1 +1,1 @@
-"""The interfaces, the one control loop, and what a cart-pole rig is. Imports no sibling."""
+"""The interfaces, the one control loop, and what each machine is. Imports no sibling."""

@@ -34,11 +34,13 @@ def at_rest(x_m: float, theta_rad: float) -> State:
 
 
 @pure
-def estimate(before: State, x_m: float, theta_rad: float, elapsed_s: float) -> State:
+def estimate(
+    before: State, x_m: float, theta_rad: float, elapsed_s: float, smoothing_s: float = SMOOTHING_S
+) -> State:
     """The state after a new reading. Whole turns of the pole make no difference."""
     v = (x_m - before.x_m) / elapsed_s
     omega = wrap(theta_rad - before.theta_rad) / elapsed_s
-    kept = max(0.0, 1.0 - elapsed_s / SMOOTHING_S)
+    kept = max(0.0, 1.0 - elapsed_s / smoothing_s)
     return State(
         x_m,
         v + kept * (before.v_m_s - v),
@@ -81,17 +83,19 @@ def observation(state: State, previous_duty: float) -> Observation:
 
 
 class CartPoleObserver:
-    def __init__(self, spec: Spec) -> None:
-        self._period_s = spec.period_s
+    """Gives an Observation, and after it any setpoint."""
+
+    def __init__(self, spec: Spec, smoothing_s: float = SMOOTHING_S) -> None:
+        self._period_s, self._smoothing_s = spec.period_s, smoothing_s
         self._state: State | None = None
 
     def reset(self) -> None:
         self._state = None
 
     def observe(self, measured: ArrayLike, previous: Floats) -> Floats:
-        x_m, theta_rad = np.asarray(measured).tolist()
+        x_m, theta_rad, *setpoint = np.asarray(measured).tolist()
         if self._state is None:
             self._state = at_rest(x_m, theta_rad)
         else:
-            self._state = estimate(self._state, x_m, theta_rad, self._period_s)
-        return np.array(observation(self._state, previous.item()))
+            self._state = estimate(self._state, x_m, theta_rad, self._period_s, self._smoothing_s)
+        return np.array((*observation(self._state, previous.item()), *setpoint))

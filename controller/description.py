@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -21,10 +21,36 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
+class Description(Section):
+    """A whole file. `--rig` names one, and policies and recordings keep a copy of it."""
+
+    format: Literal[1] = 1
+    name: str = Field(default="rig", max_length=200)
+
+    @classmethod
+    def load(cls, source: str | Path | None = None) -> Self:
+        """With no source, all is as by default."""
+        table = read_table(cls.__name__.lower(), source, {}, newest=1) if source else {}
+        return check(cls, table, str(source))
+
+    @classmethod
+    def of(cls, source: "Source") -> Self:
+        if isinstance(source, cls):
+            return source
+        if isinstance(source, Description):
+            return check(cls, source.model_dump(), repr(source.name))
+        if isinstance(source, Mapping):
+            return check(cls, source, f"the stored {source.get('name')!r}")
+        return cls.load(source)
+
+
+Source = Description | Mapping[str, Any] | str | Path | None
+
+
 def read_table(
     kind: str, source: str | Path, shipped: Mapping[str, Path], newest: int
 ) -> dict[str, Any]:
-    """The keys of a rig file or a hand file, unchecked but for its format."""
+    """The keys of a TOML file, unchecked but for its format."""
     path, text = read_text(kind, source, shipped)
     try:
         table = tomllib.loads(text)
@@ -33,9 +59,6 @@ def read_table(
             f"{path} is not valid TOML: {error}. A line reads like `length_m = 0.846`, "
             "with a decimal point and no unit."
         ) from error
-    for other, section in ("rig", "track"), ("hand", "palm"):
-        if other != kind and section in table:
-            raise BadInput(f"{path} is a {other} file, and this needs a {kind} file.")
     version = table.get("format", newest)
     if isinstance(version, int) and version > newest:
         raise BadInput(
@@ -49,6 +72,14 @@ def check(model: type[S], table: Mapping[str, Any], source: str) -> S:
     try:
         return model.model_validate(table)
     except ValidationError as error:
+        needed = [name for name, field in model.model_fields.items() if field.is_required()]
+        foreign = [key for key in table if key not in model.model_fields]
+        if 2 * len(table.keys() & needed) < len(needed) and len(foreign) > 1:
+            kind = model.__name__.lower()
+            raise BadInput(
+                f"{source} describes no {kind}: it has {', '.join(foreign[:8])}, and a {kind} "
+                f"file has {', '.join(needed)}."
+            ) from error
         # A misspelt key is also a missing one, and the misspelling is the cause.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         raise BadInput(f"{source}: {_explain(model, first)}.") from error

@@ -13,7 +13,8 @@ def read_text(kind: str, source: str | Path, shipped: Mapping[str, Path]) -> tup
     """A file that describes a plant, or the shipped one of that name."""
     path = shipped.get(str(source), Path(source))
     if not path.is_file():
-        raise BadInput(f"no {kind} file {source}. The shipped {kind}s are {', '.join(shipped)}.")
+        names = f" The shipped {kind}s are {', '.join(shipped)}." if shipped else ""
+        raise BadInput(f"no {kind} file {source}.{names}")
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise BadInput(f"{path} is no {kind} file: it is larger than {MAX_TEXT_BYTES // 1000} kB.")
     return path, text_of(path)

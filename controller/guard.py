@@ -1,4 +1,4 @@
-"""The host's guards. On a rig the firmware enforces its own limits behind them."""
+"""The host's guard for a cart-pole. On a rig the firmware enforces its own limits behind it."""
 
 import math
 from typing import NamedTuple, Self
@@ -57,6 +57,17 @@ def is_limited(envelope: Envelope, duty: float, allowed: float) -> bool:
     return abs(allowed) < min(abs(duty), envelope.max_duty)
 
 
+class TravelLimit:
+    """Eases a policy's own command as the guard would."""
+
+    def __init__(self, **envelope: float) -> None:
+        self._envelope = Envelope(**envelope)
+
+    def __call__(self, observation: Floats, command: Floats) -> Floats:
+        state = State(*observation[: len(State._fields)].tolist())
+        return np.array([safe_duty(self._envelope, state, command.item())])
+
+
 class RigGuard(BoundsGuard):
     """Also eases off the drive towards an end of the track, and notices a dead pole encoder."""
 
@@ -64,7 +75,7 @@ class RigGuard(BoundsGuard):
 
     def __init__(self, rig: Rig) -> None:
         super().__init__(rig.spec)
-        self._envelope = Envelope.of(rig)
+        self.envelope = Envelope.of(rig)
         self._period_s, self._pendulum_m = rig.control.period_s, rig.pendulum_m
         self._count_rad = math.tau / rig.encoders.pole_counts_per_rev
         # A change in the cart's speed that turns a free pole by four counts in 20 ms.
@@ -85,10 +96,10 @@ class RigGuard(BoundsGuard):
                 "Check the pole encoder's plug and coupling"
             )
         duty = ruling.command.item()
-        allowed = safe_duty(self._envelope, state, duty)
+        allowed = safe_duty(self.envelope, state, duty)
         if allowed == duty:
             return ruling
-        return Ruling(np.array([allowed]), is_limited(self._envelope, duty, allowed))
+        return Ruling(np.array([allowed]), is_limited(self.envelope, duty, allowed))
 
     def _pole_moved(self, time_s: float, state: State) -> None:
         self._moved_s, self._moved_to, self._jolted = time_s, state, False

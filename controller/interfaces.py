@@ -26,6 +26,12 @@ class Channel:
     shape: tuple[int, ...] = ()  # of an image, which is a plant's only measurement and stays bytes
 
     @property
+    def choices(self) -> range:
+        """The values of an index. Any other channel has none."""
+        low, high = self.bounds if self.unit == INDEX and self.bounds else (0, -1)
+        return range(round(low), round(high) + 1)
+
+    @property
     def label(self) -> str:
         return f"{self.name}_{self.unit}" if self.unit else self.name
 
@@ -77,6 +83,9 @@ class Sample(NamedTuple):
     # The loop adds these from the Task. A foreign environment brings a verdict of its own.
     verdict: "Verdict | None" = None  # on the step that led here
     setpoint: Floats = NO_SETPOINT
+    # Nothing follows it. A plant says so of a fault that is the policy's doing, unlike a broken
+    # link or sensor. The loop says so of a task's end.
+    final: bool = False
 
     @property
     def seen(self) -> Floats:
@@ -84,15 +93,9 @@ class Sample(NamedTuple):
         return np.append(self.measured, self.setpoint) if len(self.setpoint) else self.measured
 
     @property
-    def final(self) -> bool:
-        """Whether nothing follows it, so that there is no future left for a learner to value."""
-        if self.verdict is None:
-            return bool(self.fault and self.fault.startswith("limit_switch"))
-        return (
-            self.verdict.outcome is Outcome.FAILED
-            if self.verdict.final is None
-            else self.verdict.final
-        )
+    def valid(self) -> bool:
+        """Whether the step that led here has anything to teach."""
+        return self.final if self.fault else not (self.verdict and self.verdict.void)
 
 
 class Plant(Protocol):
@@ -171,9 +174,11 @@ class Task(Protocol):
 
     def ready(self, sample: Sample) -> bool:
         """Whether an episode may begin. Sees each sample while the plant waits."""
+        return True
 
     def reset(self, sample: Sample) -> None:
         """An episode begins with this sample."""
+        return
 
     def judge(self, sample: Sample, limited: bool) -> Verdict:
         """What the step that led to this sample was worth, and whether the guard stepped in."""

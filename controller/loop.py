@@ -1,6 +1,7 @@
 """The one control loop. It never sleeps: the plant is its clock."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -30,9 +31,19 @@ class Episode:
         return self.task.figures()
 
     @property
-    def lost(self) -> bool:
-        """Whether the policy is to blame for how it ended, unlike a broken link or sensor."""
-        return self.outcome is Outcome.FAILED or self.reason.startswith("limit_switch")
+    def terminated(self) -> bool:
+        """It has ended where nothing could follow, so that a learner values no future there."""
+        return self.sample.final
+
+    @property
+    def truncated(self) -> bool:
+        """It was cut short, as by a time limit or a broken link."""
+        return self.outcome is not None and not self.terminated
+
+    @property
+    def valid(self) -> bool:
+        """Whether the last step took place, and has anything to teach."""
+        return self.sample.valid and (self.outcome is not Outcome.TRIPPED or self.terminated)
 
     def __enter__(self) -> Self:
         try:
@@ -75,7 +86,10 @@ class Episode:
             self._end(Outcome.INTERRUPTED, kind.__name__ if kind else "")
 
     def _annotate(self, verdict: Verdict | None) -> None:
-        self.sample = self.sample._replace(verdict=verdict, setpoint=self.task.setpoint())
+        final, setpoint = self.sample.final, self.task.setpoint()
+        if verdict and verdict.outcome:
+            final = verdict.outcome is Outcome.FAILED if verdict.final is None else verdict.final
+        self.sample = self.sample._replace(verdict=verdict, setpoint=setpoint, final=final)
         if len(self.sample.setpoint):
             self._plant.show(self.sample.setpoint)
 
@@ -90,7 +104,7 @@ def run(
     plant: Plant, policy: Policy, task: Task, guard: Guard, watchers: Sequence[Watcher] = ()
 ) -> Episode:
     """Let the policy drive the plant for one episode, and return that episode, ended."""
-    policy.spec.require(plant.spec)
+    replace(policy.spec, setpoint=plant.spec.setpoint).require(plant.spec)  # those are the task's
     policy.reset()
     with Episode(plant, task, guard, watchers) as episode:
         while episode.outcome is None:

@@ -30,7 +30,6 @@ class Kind(NamedTuple):
 POLICY = Kind("policy", rb'^.{,8}\{.*"polebox":')
 CHECKPOINT = Kind("checkpoint", rb'^.{,8}\{.*"resume":')
 RECORDING = Kind("recording", rb"polebox_recording")
-RIG_FILE = Kind("rig file", rb"cart_counts_per_m['\"]?\s*=")
 RESULTS = Kind("table of results", rb"^run,")
 UTILITIES = Kind("table of utilities", rb"^box,visits,")
 CURVE = Kind("learning curve", rb"^steps,trials,")

@@ -6,14 +6,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
+from .display import as_html, as_image
 from .errors import BadInput
 from .files import text_of
 from .interfaces import Floats, Outcome, Sample, Spec
 from .outputs import RECORDING, Output, naming
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMAT = 1
 _FORMAT_KEY = "polebox_recording"
@@ -67,10 +71,30 @@ def _header(spec: Spec) -> list[str]:
     return ["tick", "time_s", "host_time_s", *measured, *commands, "reward", "missed", "event"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Recording:
     columns: dict[str, Floats]
     about: dict[str, Any]  # every event, merged; it has no "outcome" if the run was killed
+
+    def plot(self) -> "Figure":
+        """Measurements, setpoints and the commands that were sent: the last six of them."""
+        from matplotlib.figure import Figure
+
+        signals = list(self.columns)[3:-1]
+        names = [name for name in signals if not name.startswith(("requested", "applied"))][-6:]
+        figure = Figure(figsize=(9, 1 + 1.3 * len(names)), layout="constrained")
+        for plot, name in zip(figure.subplots(len(names), sharex=True), names, strict=True):
+            plot.plot(self.columns["time_s"], self.columns[name], color="#1f66c1")
+            plot.set_ylabel(name, parse_math=False)
+        plot.set_xlabel("time (s)")
+        return figure
+
+    def __repr__(self) -> str:
+        return f"A recording of {self.about.get('task')}, with {len(self.columns['tick'])} rows"
+
+    def _repr_html_(self) -> str:
+        facts = {key: self.about.get(key) for key in ("on", "outcome", "reason", "note")}
+        return as_html(repr(self), facts, f'<img alt="traces" src="{as_image(self.plot())}">')
 
 
 def is_recording(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 from .angles import wrap
@@ -72,13 +73,16 @@ def reward(goal: Goal, state: State, duty: float, previous_duty: float, limited:
     return earned - (0.15 + 0.1 * upright) * offset * offset - 0.1 * limited
 
 
+Reward = Callable[[Goal, State, float, float, bool], float]
+
+
 class CartPoleTask(Task):
     STEADY_S = 0.5
     STEADY_RAD = 0.03
     HANGING_RAD = 0.1
 
-    def __init__(self, goal: Goal) -> None:
-        self.goal = goal
+    def __init__(self, goal: Goal, reward: Reward = reward) -> None:
+        self.goal, self.reward = goal, reward
         steady_s = math.pi / goal.natural_rad_s if goal.from_s else self.STEADY_S
         self._recent: deque[float] = deque(maxlen=math.ceil(steady_s / goal.period_s))
 
@@ -99,6 +103,11 @@ class CartPoleTask(Task):
         self._duty = self._time_s = 0.0
         self._begin_holding()
 
+    @property
+    def state(self) -> State:
+        """As estimated from the last sample."""
+        return self._tracker.state
+
     def judge(self, sample: Sample, limited: bool) -> Verdict:
         state = self._tracker.follow(sample)
         previous, self._duty = self._duty, sample.applied.item()
@@ -106,7 +115,7 @@ class CartPoleTask(Task):
         if is_lost(self.goal, sample.tick, state):
             where = f"{math.degrees(state.theta_rad):.0f} degrees, the cart at {state.x_m:.3f} m"
             return Verdict(0.0, Outcome.FAILED, f"the pole was at {where}")
-        gained = reward(self.goal, state, self._duty, previous, limited)
+        gained = self.reward(self.goal, state, self._duty, previous, limited)
         if not is_over(self.goal, sample.tick):
             return Verdict(gained)
         held_s = self._time_s - self._upright_s

@@ -34,7 +34,10 @@ def flash(port: str, tell: Callable[[str], None] = lambda _: None) -> Identity:
     SerialLink(port).close()  # a missing or busy port gets its own message
     avrdude = shutil.which("avrdude")
     if avrdude is None:
-        raise BadInput("flashing needs avrdude. On Debian or Ubuntu: sudo apt install avrdude")
+        raise BadInput(
+            "flashing needs avrdude on the PATH. On Debian or Ubuntu: sudo apt install avrdude. "
+            "On macOS: brew install avrdude. On Windows: winget install avrdude"
+        )
     failures = []
     for baud, name in BOOTLOADERS.items():
         tell(f"Trying {name}, at {baud} baud.")

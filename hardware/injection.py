@@ -3,8 +3,10 @@
 import math
 from collections import deque
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
-from numpy.random import Generator
+if TYPE_CHECKING:  # `--help` lists the injections, and should not wait for numpy
+    from numpy.random import Generator
 
 
 class Injection(StrEnum):
@@ -42,7 +44,7 @@ class Injection(StrEnum):
 class Wire:
     """One direction of the serial link."""
 
-    def __init__(self, rng: Generator) -> None:
+    def __init__(self, rng: "Generator") -> None:
         self.delay_ms = 0
         self.bunch_ms = 0.0  # an adapter passes on what it has only this often
         self.stalled_until_ms = 0

@@ -69,7 +69,7 @@ class SerialLink:
             tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def now_s(self) -> float:
-        return time.monotonic()
+        return time.perf_counter()  # on Windows, monotonic may tick only every 16 ms
 
     def read(self, expected: int) -> bytes:
         try:
@@ -92,7 +92,10 @@ class SerialLink:
 
 
 def _why_not(port: str, error: Exception) -> str:
-    match getattr(error, "errno", None):
+    # On Windows, pyserial keeps only the text of the cause, and a busy port is denied.
+    causes = {"FileNotFoundError(": errno.ENOENT, "PermissionError(": errno.EBUSY}
+    in_text = next((number for name, number in causes.items() if name in str(error)), None)
+    match getattr(error, "errno", None) or in_text:
         case errno.ENOENT:
             return (
                 f"the port {port} does not exist. `polebox rig ports` lists those that do. "

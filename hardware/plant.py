@@ -33,7 +33,7 @@ class SerialPlant(Plant):
     ) -> None:
         self.spec, self.rig, self.cue = rig.spec, rig, cue
         self._link, self._tell = link, tell
-        self._running = False
+        self._running, self._whole_turns = False, 0
         self._hurry = ExitStack()
         try:
             self.connect()
@@ -107,6 +107,8 @@ class SerialPlant(Plant):
             self._wait_for_owner(ready)
             self.device.order(Kind.ARM)
         self._tick, self._frame = 0, self.device.report.frame
+        # As in the simulators, theta begins near 0 or pi, however often the pole has gone round.
+        self._whole_turns = math.floor(self._turns(self.device.report) + 0.75)
         self._sampled_s, self._thought_s = self._link.now_s(), 0.0
         return self._sample(self.device.report, 0)
 
@@ -170,10 +172,13 @@ class SerialPlant(Plant):
             "Make it quicker, and keep other work out of the loop"
         )
 
-    def _sample(self, report: Report, missed: int) -> Sample:
+    def _turns(self, report: Report) -> float:
+        """Of the pole, from hanging."""
         assert self.survey
-        encoders = self.rig.encoders
-        turns = (report.pole - self.survey.pole_zero) / encoders.pole_counts_per_rev
+        return (report.pole - self.survey.pole_zero) / self.rig.encoders.pole_counts_per_rev
+
+    def _sample(self, report: Report, missed: int) -> Sample:
+        encoders, turns = self.rig.encoders, self._turns(report) - self._whole_turns
         return Sample(
             self._tick,
             self._tick * self.spec.period_s,
@@ -182,4 +187,5 @@ class SerialPlant(Plant):
             np.array([report.duty / FULL_DUTY]),
             self._tripped,
             missed,
+            final=report.fault == Fault.LIMIT_SWITCH,
         )

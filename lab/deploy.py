@@ -1,20 +1,32 @@
-"""Deployment: one episode, timed and recorded."""
+"""Deployment: an open plant, and episodes on it that are timed and recorded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, Self
 
-from ..controller.errors import RigError
-from ..controller.interfaces import Outcome, Policy, Watcher
-from ..controller.loop import run
+from numpy.random import Generator
+
+from ..controller.display import as_image, brief
+from ..controller.errors import BadInput, RigError, require_positive
+from ..controller.interfaces import Outcome, Plant, Task, Watcher
+from ..controller.loop import Episode, run
 from ..controller.realtime import Timing
-from ..controller.recording import Recorder
-from .plants import Operator, open_plant
+from ..controller.recording import Recorder, Recording, load_recording
+from ..controller.timed import TimeLimit
+from .lookup import find_pair
+from .plants import opened
 from .problem import Problem, Purpose
+from .results import Interrupted, Shown
+from .terminal import NOBODY, Operator
+
+MOST_NOTE = 2000  # characters
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Shown):
     outcome: Outcome
     reason: str
     score: dict[str, float]  # the return, and the task's own figures
@@ -23,48 +35,121 @@ class Run:
     missed_deadlines: int
     slow_steps: int  # over which the controller itself took longer than a period
     latency_ms: dict[str, float]
+    record: Path | None = None
+
+    @classmethod
+    def of(
+        cls, outcome: Outcome, reason: str, timing: Timing, period_s: float,
+        score: dict[str, float] | None = None, record: Path | None = None,
+    ) -> Self:  # fmt: skip
+        return cls(
+            outcome=outcome,
+            reason=reason,
+            score=score or {},
+            steps=timing.steps,
+            seconds=round(timing.time_s, 6),
+            missed_deadlines=timing.missed_deadlines,
+            slow_steps=timing.steps_over(period_s) if timing.missed_deadlines else 0,
+            latency_ms=timing.latency_ms(),
+            record=record if timing.steps else None,
+        )
+
+    @property
+    def recording(self) -> Recording | None:
+        return load_recording(self.record) if self.record else None
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "record"}
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome is Outcome.COMPLETED
+
+    def __str__(self) -> str:
+        text = f"{self.outcome.capitalize()} after {self.seconds:g} s"
+        text += f": {self.reason}." if self.reason else "."
+        if self.score:
+            text += f"\nScore: {brief(self.score)}."
+        if self.steps:
+            text += f"\n{self.steps} steps, {self.missed_deadlines} missed deadlines. "
+            latency = "{p50:.2f} ms median, {p99:.2f} ms at p99, {max:.2f} ms at most"
+            text += f"Sample to command: {latency.format(**self.latency_ms)}."
+        if self.slow_steps:
+            text += (
+                f"\nThe controller took longer than a period over {self.slow_steps} of its steps."
+            )
+        return text
+
+    def _repr_html_(self) -> str:
+        recording = self.recording
+        plot = f'<img alt="traces" src="{as_image(recording.plot())}">' if recording else ""
+        return super()._repr_html_() + plot
 
 
-def deploy(
-    policy: Policy,
+class Bench:
+    """A plant that is open for a task. All that is sent through this passes the guard."""
+
+    def __init__(self, problem: Problem, on: str, plant: Plant, rng: Generator) -> None:
+        self.problem, self.on, self.plant, self._rng = problem, on, plant, rng
+
+    def episode(
+        self,
+        seconds: float | None = None,
+        record: str | Path | None = None,
+        note: str | None = None,
+    ) -> Episode:
+        """To step through, in a `with` block."""
+        task, recorders = self._task(seconds), self._recorders(record, note)
+        return Episode(self.plant, task, self.problem.guard(), recorders)
+
+    def run(
+        self, policy: Any, seconds: float | None = None, record: str | Path | None = None,
+        note: str | None = None, watchers: Sequence[Watcher] = (),
+    ) -> Run:  # fmt: skip
+        """One episode, of a policy or a controller as `polebox.deploy` takes them."""
+        controller, _ = find_pair(policy, self.problem, None, None)
+        task, timing = self._task(seconds), Timing()
+        watchers = [timing, *watchers, *self._recorders(record, note)]
+        ended = partial(
+            Run.of,
+            timing=timing,
+            period_s=self.plant.spec.period_s,
+            record=Path(record) if record else None,
+        )
+        try:
+            episode = run(self.plant, controller, task, self.problem.guard(), watchers)
+        except RigError as error:
+            return ended(Outcome.TRIPPED, str(error))
+        except KeyboardInterrupt:
+            raise Interrupted(ended(Outcome.INTERRUPTED, "stopped by a signal")) from None
+        assert episode.outcome
+        figures = {"return": episode.total_reward, **episode.figures}
+        return ended(
+            episode.outcome, episode.reason, score={k: float(v) for k, v in figures.items()}
+        )
+
+    def _task(self, seconds: float | None) -> Task:
+        require_positive(seconds=seconds)
+        task = self.problem.task(seconds, self._rng)
+        return TimeLimit(task, seconds) if seconds else task
+
+    def _recorders(self, record: str | Path | None, note: str | None) -> list[Watcher]:
+        if note and len(note) > MOST_NOTE:
+            raise BadInput(f"--note may have at most {MOST_NOTE} characters.")
+        about = self.problem.about() | {"on": self.on, "note": note}
+        return [Recorder(Path(record), self.problem.spec, about)] if record else []
+
+
+@contextmanager
+def open_bench(
     problem: Problem,
-    on: str,
-    *,
-    seconds: float | None = None,
+    on: str | None,
     seed: int = 0,
-    record: Path | None = None,
-    note: str | None = None,
+    operator: Operator = NOBODY,
     gui: bool = False,
     imperfect: int | None = None,
-    operator: Operator = Operator(),  # noqa: B008
-    watchers: Sequence[Watcher] = (),
-) -> Run:
-    timing, rng = Timing(), Purpose.RUN.rng(seed)
-    watchers = [timing, *watchers]
-    score: dict[str, float] = {}
-    try:
-        with open_plant(problem, on, Purpose.RUN, rng, operator, gui, imperfect) as plant:
-            if record:
-                rig = problem.rig and problem.rig.model_dump()
-                about = {"task": problem.name, "on": on, "note": note, "rig": rig}
-                watchers.append(Recorder(record, problem.spec, about))
-            episode = run(plant, policy, problem.task(seconds, rng), problem.guard(), watchers)
-        score = {"return": episode.total_reward, **episode.figures}
-        assert episode.outcome
-        outcome, reason = episode.outcome, episode.reason
-    except RigError as error:
-        outcome, reason = Outcome.TRIPPED, str(error)
-    except KeyboardInterrupt:
-        outcome, reason = Outcome.INTERRUPTED, "stopped by a signal"
-    seconds = round(timing.time_s, 6)
-    slow_steps = timing.steps_over(problem.spec.period_s) if timing.missed_deadlines else 0
-    return Run(
-        outcome=outcome,
-        reason=reason,
-        score=score,
-        steps=timing.steps,
-        seconds=seconds,
-        missed_deadlines=timing.missed_deadlines,
-        slow_steps=slow_steps,
-        latency_ms=timing.latency_ms(),
-    )
+) -> Iterator[Bench]:
+    rng = Purpose.RUN.rng(seed)
+    with opened(problem, on, Purpose.RUN, rng, operator, gui, imperfect) as plant:
+        yield Bench(problem, on or problem.evaluates_on[0], plant, rng)

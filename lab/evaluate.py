@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 from ..controller.interfaces import Outcome, Policy, Watcher
 from ..controller.loop import Episode, run
-from .plants import Operator, open_plant
+from .plants import is_port, opened
 from .problem import Problem, Purpose
-from .registry import is_port
+from .results import Shown
+from .terminal import NOBODY, Operator
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Shown):
     task: str
     on: str
     episodes: int
@@ -22,6 +24,29 @@ class Evaluation:
     mean_steps: float
     trips: dict[str, int]  # by reason
     figures: dict[str, float | None]  # the task's own
+    wanted: int  # episodes; on a real rig, a trip leaves the rest unplayed
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return {
+            k: v for k, v in vars(self).items() if k not in ("figures", "wanted")
+        } | self.figures
+
+    @property
+    def ok(self) -> bool:
+        return self.episodes == self.wanted
+
+    def __str__(self) -> str:
+        episodes, mean = f"{self.episodes} episodes of {self.task}", f"{self.mean_return:.1f}"
+        lines = [
+            f"{episodes} had a mean return of {mean}. It has no threshold to count successes by."
+            if self.successes is None
+            else f"{self.successes} of {episodes} succeeded on {self.on}, "
+            f"with a mean return of {mean}."
+        ]
+        lines += [f"{name}: {v:.3g}" for name, v in self.figures.items() if v is not None]
+        lines += [f"{count} tripped with {reason}." for reason, count in self.trips.items()]
+        return "\n".join(lines)
 
 
 def evaluate(
@@ -30,7 +55,7 @@ def evaluate(
     on: str | None = None,
     episodes: int = 100,
     seed: int = 0,
-    operator: Operator = Operator(),  # noqa: B008
+    operator: Operator = NOBODY,
     on_episode: Callable[[Episode], None] = lambda _: None,
     watchers: Sequence[Watcher] = (),
     imperfect: int | None = None,
@@ -39,10 +64,10 @@ def evaluate(
     played: list[Episode] = []
     purpose, real = Purpose.EVALUATION, bool(on and is_port(on))
     rng = purpose.rng(seed)
-    with open_plant(problem, on, purpose, rng, operator, imperfect=imperfect) as plant:
+    with opened(problem, on, purpose, rng, operator, imperfect=imperfect) as plant:
         for _ in range(episodes):
             played.append(
-                run(plant, policy, problem.task(rng=rng.spawn(1)[0]), problem.guard(), watchers)
+                run(plant, policy, problem.task(None, rng.spawn(1)[0]), problem.guard(), watchers)
             )
             on_episode(played[-1])
             if real and played[-1].outcome is Outcome.TRIPPED:
@@ -57,4 +82,5 @@ def evaluate(
         fmean(episode.steps for episode in played),
         dict(trips),
         problem.summarise(played),
+        episodes,
     )

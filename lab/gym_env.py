@@ -1,59 +1,127 @@
 """Our tasks as Gymnasium environments, over any plant, with the guard still in the way."""
 
 from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
-from ..controller.interfaces import Plant
+from ..controller.description import Source
+from ..controller.errors import BadInput
+from ..controller.interfaces import Floats, Observer, Plant, Sample, Watcher
 from ..controller.loop import Episode
-from ..hardware.plant import SerialPlant
-from ..policies.neural.network import Singles
-from ..policies.observers import observer_for
-from .hand.problems import HandProblem
-from .pendulum.bring_up.settle import HandsOff
-from .pendulum.problems import CartPoleProblem
-from .plants import Operator, open_plant
-from .problem import Purpose
-from .registry import Apparatus, find_problem
+from ..controller.outputs import numbered, require_writable
+from ..controller.recording import Recorder
+from ..policies.neural.network import Inputs, Singles
+from .lookup import Named, find_problem
+from .plants import opened
+from .problem import Problem, Purpose
+from .terminal import Operator, tell
 
 
-class PoleboxEnv(gymnasium.Env[Singles, Any]):
-    """Observations and discrete actions are those that our own network gets.
+class Adapter:
+    """Between a problem's channels and an environment's spaces: the view of our own network."""
 
-    A real rig moves only with `yes=True`. After a fault there, `reset` raises unless it is given
-    `options={"clear_fault": True}`. With `practice=True`, episodes are those that our learners
-    train on, and not the task's own.
-    """
-
-    def __init__(
-        self,
-        task: str,
-        on: str | None = None,
-        rig: Apparatus = None,
-        continuous: bool = False,
-        practice: bool = False,
-        yes: bool = False,
-    ) -> None:
-        problem = find_problem(task, rig)
-        assert isinstance(problem, CartPoleProblem | HandProblem)
-        self._problem, self._on, self._practice = problem, on or problem.trains_on[0], practice
-        self._operator = Operator(print, lambda _: yes)
-        self._inputs, self._actions = problem.network_view()
-        self._observer = observer_for(self._problem.spec)
-        limits = self._inputs.limits.astype(np.float32)
+    def __init__(self, problem: Problem, continuous: bool) -> None:
+        inputs, self._actions, _ = problem.encoding().network()
+        if not isinstance(inputs, Inputs):
+            raise BadInput(f"{problem.name} sees images. Use its own environment.")
+        self.spec, self._inputs = problem.spec, inputs
+        self._observer: Observer = problem.observer.make(problem.spec)
+        limits, (factors, choices) = inputs.limits.astype(np.float32), self._actions.shape
         self.observation_space = spaces.Box(-limits, limits)
-        factors, choices = self._actions.shape
+        self.action_space: spaces.Space[Any] = spaces.MultiDiscrete([choices] * factors)
         if continuous:
             pairs = zip(problem.spec.command, self._actions, strict=True)
             low, high = np.array([c.bounds or row[[0, -1]] for c, row in pairs], np.float32).T
             self.action_space = spaces.Box(low, high)
         elif factors == 1:
             self.action_space = spaces.Discrete(choices)
-        else:
-            self.action_space = spaces.MultiDiscrete([choices] * factors)
+
+    def reset(self) -> None:
+        self._observer.reset()
+        self._previous = np.zeros(len(self._actions))
+
+    def observe(self, measured: ArrayLike) -> Singles:
+        return self._inputs(self._observer.observe(measured, self._previous))
+
+    def command(self, action: Any) -> Floats:
+        if isinstance(self.action_space, spaces.Box):
+            command = np.array(action, np.float64, ndmin=1)
+        elif action in self.action_space:
+            command = self._actions[np.arange(len(self._actions)), action]
+        else:  # or -1 would be full drive
+            raise ValueError(f"{action!r} is not in {self.action_space}")
+        self._previous = np.nan_to_num(command)
+        return command
+
+
+class ModelPolicy(Adapter):
+    """A Policy, from a model that was trained on one of our environments.
+
+    The model has Stable-Baselines3's `predict`, or is a function from observation to action.
+    """
+
+    def __init__(
+        self, model: Any, task: Named, rig: Source = None, continuous: bool | None = None
+    ) -> None:
+        if continuous is None:
+            continuous = isinstance(getattr(model, "action_space", None), spaces.Box)
+        super().__init__(find_problem(task, rig), continuous)
+        for name in "observation_space", "action_space":
+            if (theirs := getattr(model, name, None)) not in (None, getattr(self, name)):
+                raise BadInput(
+                    f"the model's {name} is {theirs}, and this task's {getattr(self, name)}."
+                )
+        self._model = model
+        self.reset()
+        self.act(np.zeros(len(self.spec.measured + self.spec.setpoint)))  # a first call is slow
+
+    def act(self, measured: ArrayLike) -> Floats:
+        seen = self.observe(measured)
+        if hasattr(self._model, "predict"):
+            return self.command(self._model.predict(seen, deterministic=True)[0])
+        return self.command(self._model(seen))
+
+
+class PoleboxEnv(gymnasium.Env[Singles, Any]):
+    """A real rig moves only with `yes=True`.
+
+    After a fault there, `reset` raises unless it is given `options={"clear_fault": True}`. With
+    `practice=True`, episodes are those that our learners train on, and not the task's own.
+    """
+
+    metadata = {"render_modes": ["human", "rgb_array"]}  # noqa: RUF012
+
+    def __init__(
+        self,
+        task: Named,
+        on: str | None = None,
+        rig: Source = None,
+        continuous: bool = False,
+        practice: bool = False,
+        yes: bool = False,
+        render_mode: str | None = None,
+        record: str | Path | None = None,
+    ) -> None:
+        self._problem = problem = find_problem(task, rig)
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise BadInput(f"render_mode is human or rgb_array, and not {render_mode!r}.")
+        self.render_mode, self._gui = render_mode, render_mode == "human"
+        self.metadata = self.metadata | {"render_fps": round(1 / problem.spec.period_s) or 1}
+        self._on = on or (self._gui and next(iter(problem.shown_on), None)) or problem.trains_on[0]
+        self._practice, self._operator = practice, Operator(tell, lambda _: yes is True)
+        self._record = Path(record) if record else None
+        if self._record:
+            require_writable(self._record)
+        self._adapter = Adapter(problem, continuous)
+        self.observation_space = self._adapter.observation_space
+        self.action_space = self._adapter.action_space
+        self._labels = [each.label for each in problem.spec.measured + problem.spec.setpoint]
         self._opened = ExitStack()
         self._episode: Episode | None = None
         self._plant: Plant | None = None
@@ -64,58 +132,57 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
     ) -> tuple[Singles, dict[str, Any]]:
         super().reset(seed=seed)
         self._end_episode()
-        purpose = Purpose.PRACTICE if self._practice else Purpose.EVALUATION
-        dealt = purpose.rng(int(self.np_random.integers(2**63)))
-        self._plant_rng.bit_generator.state = dealt.bit_generator.state
-        if self._plant is None:
-            opening = open_plant(self._problem, self._on, purpose, self._plant_rng, self._operator)
-            self._plant = self._opened.enter_context(opening)
-        elif (
-            options
-            and options.get("clear_fault")
-            and isinstance(self._plant, SerialPlant | HandsOff)
-        ):
-            self._plant.connect()
         problem, rng = self._problem, self._plant_rng
-        task = problem.practice_task(rng) if self._practice else problem.task(rng=rng)
-        self._episode = Episode(self._plant, task, self._problem.guard()).__enter__()
-        self._observer.reset()
-        previous = np.zeros(len(self._actions))
-        return self._inputs(self._observer.observe(self._episode.sample.seen, previous)), {}
+        purpose = Purpose.PRACTICE if self._practice else Purpose.EVALUATION
+        rng.bit_generator.state = purpose.rng(
+            int(self.np_random.integers(2**63))
+        ).bit_generator.state
+        if self._plant is None:
+            opening = opened(problem, self._on, purpose, rng, self._operator, self._gui)
+            self._plant = self._opened.enter_context(opening)
+        elif options and options.get("clear_fault") and hasattr(self._plant, "connect"):
+            self._plant.connect()
+        task = problem.practice_task(rng) if self._practice else problem.task(None, rng)
+        self._episode = Episode(self._plant, task, problem.guard(), self._recorders()).__enter__()
+        self._adapter.reset()
+        return self._observe(self._episode.sample)
 
     def step(self, action: Any) -> tuple[Singles, float, bool, bool, dict[str, Any]]:
         episode = self._episode
         if episode is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
         try:
-            command = self._command(action)
-            reward = episode.step(command)
+            reward = episode.step(self._adapter.command(action))
         except BaseException:
             self._end_episode()
             raise
-        seen = self._inputs(self._observer.observe(episode.sample.seen, np.nan_to_num(command)))
-        if episode.outcome is None:
-            return seen, reward, False, False, {}
-        info = {
-            "outcome": episode.outcome,
-            "reason": episode.reason,
-            "is_success": episode.completed,
-            **episode.figures,
-        }
-        terminated = episode.lost and episode.sample.final
-        return seen, reward, terminated, not terminated, info
+        seen, info = self._observe(episode.sample)
+        if episode.outcome:
+            info |= {"outcome": episode.outcome, "reason": episode.reason}
+            info |= {"is_success": episode.completed, **episode.figures}
+        return seen, reward, episode.terminated, episode.truncated, info
+
+    def render(self) -> Any:
+        if self.render_mode != "rgb_array" or self._episode is None:
+            return None
+        return np.asarray(self._problem.draw_frame(self._episode.sample))
 
     def close(self) -> None:
         self._end_episode()
         self._opened.close()
         self._plant = None
 
-    def _command(self, action: Any) -> Any:
-        if isinstance(self.action_space, spaces.Box):
-            return np.asarray(action, np.float64)
-        if action not in self.action_space:  # or -1 would be full drive
-            raise ValueError(f"{action!r} is not in {self.action_space}")
-        return self._actions[np.arange(len(self._actions)), action]
+    def _observe(self, sample: Sample) -> tuple[Singles, dict[str, Any]]:
+        seen = sample.seen
+        return self._adapter.observe(seen), dict(zip(self._labels, seen.tolist(), strict=True))
+
+    def _recorders(self) -> list[Watcher]:
+        """Each episode has a file of its own: run.csv, run.1.csv and so on."""
+        if not self._record:
+            return []
+        paths = chain([self._record], numbered(self._record))
+        path, about = next(p for p in paths if not p.exists()), self._problem.about()
+        return [Recorder(path, self._problem.spec, about | {"on": self._on})]
 
     def _end_episode(self) -> None:
         if self._episode:

@@ -1,27 +1,44 @@
-"""What the workflows need to know of a TASK, whatever kind of plant it is set on."""
+"""A task on a machine, with all that it takes to train for it, run it and report on it."""
 
-import math
+import json
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from contextlib import AbstractContextManager, closing
+from dataclasses import asdict
 from enum import IntEnum
-from typing import Annotated, Any, NamedTuple, Protocol
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
+from ..controller.bounds import BoundsGuard
+from ..controller.description import Description
 from ..controller.errors import BadInput
-from ..controller.hand.file import Hand
-from ..controller.interfaces import Guard, Plant, Spec, Task
+from ..controller.forms import Form
+from ..controller.interfaces import Floats, Guard, Plant, Sample, Spec, Task
 from ..controller.loop import Episode
-from ..controller.maze.file import Maze
-from ..controller.pendulum.rig import Rig
-from ..policies.file import Validation
-from ..policies.learner import Count, Learner, Share
-from ..policies.policy import Rule
-from .rollouts import Rollouts
+from ..controller.recording import Recording
+from ..policies.encoding import Encoding
+from ..policies.file import TrainedPolicy
+from ..policies.generic_encoding import GenericEncoding, actions_for
+from ..policies.learner import Learner, Transitions, joined
+from ..policies.policy import FrozenPolicy
+from ..policies.registry import Part
+from ..policies.rule import Rule
+from .budget import Budget
+from .registry import AGENTS, PROBLEMS, resolve
+from .report.drawing import Drawing
+from .rollouts import LoopRollouts, Rollouts
 
-Steps = Annotated[int, Field(ge=0, le=10**12)]
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from PIL.Image import Image
+
+    from .results import Trained
 
 
 class Purpose(IntEnum):
@@ -33,48 +50,12 @@ class Purpose(IntEnum):
     EVALUATION = 3
     RUN = 4
     TUNING = 5
+    SURVEY = 6  # steps at random, which set the scales
 
     def rng(self, seed: int) -> Generator:
+        if seed < 0:
+            raise BadInput(f"a seed is a whole number from 0 up, and not {seed}.")
         return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(self.value,)))
-
-
-@dataclass(frozen=True)
-class Budget:
-    steps: Steps  # in all
-    check_every: Count  # steps between validations
-    restart_every: Count  # steps after which a fresh learner takes over
-    validation: Annotated[int, Field(ge=1, le=1000)] = 300  # episodes
-    enough: Share = 1.0  # training ends early once this share of them succeeds
-    target: Share = 0.8  # and has failed if it ends below this share
-    least_steps: Steps = 0  # but it does not end before these
-
-    def score(self, check: Validation) -> tuple[float, ...]:
-        return check.successes, check.mean_return
-
-    def is_enough(self, check: Validation) -> bool:
-        return check.steps >= self.least_steps and check.successes >= self.enough * check.episodes
-
-    def is_reached(self, check: Validation) -> bool:
-        return check.successes >= self.target * check.episodes
-
-
-@dataclass(frozen=True)
-class ReturnBudget(Budget):
-    """Judges by the mean return, against a threshold if there is one."""
-
-    threshold: float | None = None
-
-    def score(self, check: Validation) -> tuple[float, ...]:
-        return (check.mean_return,)
-
-    def is_enough(self, check: Validation) -> bool:
-        """So far above the threshold that fresh episodes will be above it too."""
-        doubt = 4 * check.return_sd / math.sqrt(check.episodes)
-        above = self.threshold is not None and check.mean_return - doubt >= self.threshold
-        return above and super().is_enough(check)
-
-    def is_reached(self, check: Validation) -> bool:
-        return self.threshold is None or check.mean_return >= self.threshold
 
 
 class Setup(NamedTuple):
@@ -97,6 +78,9 @@ class Recipe(NamedTuple):
     proxy: "Problem | None" = None
     finish: Callable[[Rule, Generator], Rule] | None = None
 
+    def tuned(self, settings: Any, budget: Budget) -> "Recipe":
+        return self._replace(settings=settings, budget=budget)
+
     def adjusted(self, changes: Mapping[str, Any]) -> "Recipe":
         """With some fields of the settings or the budget changed. Values may be text."""
         known = asdict(self.settings) | asdict(self.budget)
@@ -113,28 +97,170 @@ class Recipe(NamedTuple):
         return self._replace(settings=settings, budget=budget)
 
 
-class Problem(Protocol):
-    name: str
+class Opening(NamedTuple):
+    """How a plant is to be opened, besides which."""
+
+    tell: Callable[[str], None] = lambda _: None  # speaks to whoever stands at the rig
+    gui: bool = False
+    imperfect: int | None = None  # the seed of an emulated rig's flaws
+
+
+class Problem(ABC):
+    """A subclass needs `spec`, `plant` and `task`. All else has a default."""
+
+    name: str  # by default, that of its class
     spec: Spec
-    trains_on: tuple[str, ...]  # the first is the default
-    evaluates_on: tuple[str, ...]
-    is_slow: bool = False  # so slow to step that its lanes are worth sharing among processes
-    has_success: bool = True  # unlike an environment that has no threshold
+    # The kind of file that `--rig` names. With one, the class is called with what that holds.
+    description: ClassVar[type[Description] | None] = None
+    rig: Any = None
+    arguments: Mapping[str, Any] = {}  # the others that it was called with
 
-    @property
-    def rig(self) -> Rig | Hand | Maze | None: ...
+    # Its simulated plants, as `--on` names them. The first is the default.
+    trains_on: tuple[str, ...] = ("fast",)
+    evaluates_on: tuple[str, ...] = ("fast",)
+    emulated_on: tuple[str, ...] = ()  # those that run a rig's firmware, and take --imperfect
+    shown_on: tuple[str, ...] = ()  # those that take --gui
 
+    # What a policy for it has around its rule.
+    observer = Part("rates")
+    limit: Part | None = None
+    form: Form | None = None
+
+    best_agent = "dqn"
+    practice_s: float | None = None  # short episodes show a learner more starts
+    is_slow = False  # so slow to step that its lanes are worth sharing among processes
+    has_success = True  # unlike an environment that has no threshold
+    episodes_to_watch = 100  # for `polebox utilities`
+
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__)
+
+    def __init__(self, rig: Any = None) -> None:
+        self.rig = rig
+
+    @abstractmethod
+    def plant(self, on: str, purpose: Purpose, rng: Generator, gui: bool = False) -> Plant:
+        """A simulated plant, which runs as fast as it can. `rng` draws its starts."""
+
+    @abstractmethod
     def task(self, seconds: float | None = None, rng: Generator | None = None) -> Task:
         """`rng` draws its goals, if it has any."""
 
-    def guard(self) -> Guard: ...
+    def guard(self) -> Guard:
+        return BoundsGuard(self.spec)
 
-    def plant(self, on: str, purpose: Purpose, rng: Generator, gui: bool = False) -> Plant:
-        """A simulated or emulated plant, which runs as fast as it can."""
+    def connect(self, port: str, tell: Callable[[str], None]) -> Plant:
+        """The real machine on a port. Nothing may move before its `start`."""
+        raise BadInput(
+            f"{port} would lead to a real rig, and the {self.name} task has none. "
+            f"Use --on {self.evaluates_on[0]}."
+        )
 
-    def rollouts(self, on: str, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts: ...
+    def emulate(
+        self, on: str, purpose: Purpose, rng: Generator, how: Opening
+    ) -> AbstractContextManager[Plant]:
+        """One of `emulated_on`."""
+        return self.plant(on, purpose, rng, how.gui)
 
-    def recipe(self, agent: str, on: str) -> Recipe: ...
+    def with_rig(self, rig: Description) -> Self:
+        other = type(self)(rig, **self.arguments)
+        other.name, other.arguments = self.name, self.arguments
+        return other
+
+    @property
+    def based_on(self) -> str | None:
+        """The registered task that this is, or is a variant of."""
+        rows = {f"polebox.lab.{row}": name for name, row in PROBLEMS.items()}
+        paths = (f"{kind.__module__}:{kind.__name__}" for kind in type(self).__mro__)
+        return next((rows[path] for path in paths if path in rows), None)
+
+    def about(self) -> dict[str, Any]:
+        """What a policy or a recording keeps of it."""
+        return {
+            "task": self.name,
+            "rig": self.rig and self.rig.model_dump(),
+            "arguments": json.loads(json.dumps(dict(self.arguments), default=repr)),
+            "based_on": self.based_on,
+        }
+
+    # Training
+
+    def practice_task(self, rng: Generator) -> Task:
+        return self.task(self.practice_s, rng)
+
+    def validation_task(self, rng: Generator) -> Task:
+        return self.task(None, rng)
+
+    def rollouts(self, on: str, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts:
+        plants = [self.plant(on, purpose, rng) for _ in range(lanes)]
+        task = self.practice_task if purpose is Purpose.PRACTICE else self.validation_task
+        return LoopRollouts(
+            plants, partial(task, rng), self.guard, partial(self.observer.make, self.spec)
+        )
+
+    def encoding(self) -> Encoding:
+        """By default, scaled by what random commands meet."""
+        actions, lanes = actions_for(self.spec), 2 if self.spec.measured[0].shape else 16
+        steps = self.survey(actions, lanes)
+        return GenericEncoding(self.spec, steps.after, steps.reward[~steps.invalid])
+
+    def survey(self, actions: Floats, lanes: int) -> Transitions:
+        """Some steps at random."""
+        rng, channels = Purpose.SURVEY.rng(0), np.arange(len(actions))
+        with closing(self.rollouts(self.trains_on[0], Purpose.SURVEY, rng, lanes)) as rollouts:
+            choices = (
+                rng.integers(actions.shape[1], size=(lanes, len(actions))) for _ in range(200)
+            )
+            return joined([rollouts.step(actions[channels, each]) for each in choices])
+
+    def recipe(self, agent: str, on: str) -> Recipe:
+        """The agent's own, which a subclass may tune. Raises Unsuited."""
+        if agent not in AGENTS:
+            raise BadInput(f"no agent {agent!r}. The agents are {', '.join(AGENTS)}.")
+        recipe: Recipe = resolve(AGENTS[agent])(self)
+        return recipe
+
+    def policy(self, rule: Rule) -> FrozenPolicy:
+        return FrozenPolicy(self.spec, rule, self.observer, self.limit, self.form)
+
+    def require_rule_of(self, policy: FrozenPolicy) -> None:
+        """Refuse a policy whose rule would not understand this problem's observations."""
+        policy.spec.require(self.spec)
+        if policy.observer.kind != self.observer.kind:
+            raise BadInput(
+                f"the policy has a {policy.observer.kind} observer, and {self.name} a "
+                f"{self.observer.kind} one."
+            )
+
+    def train_on_rig(self, agent: str, on: str, out: Path, **options: Any) -> "Trained":
+        raise BadInput(
+            f"the {self.name} task cannot be learned on a rig. Use --on {self.trains_on[0]}."
+        )
+
+    # Results
 
     def summarise(self, episodes: Sequence[Episode]) -> dict[str, float | None]:
         """The task's own figures, over an evaluation."""
+        names = dict.fromkeys(name for episode in episodes for name in episode.figures)
+        return {
+            f"mean_{name}": fmean(each.figures[name] for each in episodes if name in each.figures)
+            for name in names
+        }
+
+    def draw_run(self, recording: Recording) -> Drawing:
+        return Drawing.of(recording)
+
+    def draw_policy(self, policy: TrainedPolicy) -> Drawing:
+        from .report.pictures import decisions_over_channels
+
+        return decisions_over_channels(policy)
+
+    def draw_frame(self, sample: Sample) -> "Image":
+        """The machine as its sensors see it. By default, their readings."""
+        from .report.pictures import readings
+
+        return readings(self.spec, sample)
+
+    def robustness(self, policy: TrainedPolicy, episodes: int, seed: int) -> tuple[Any, "Figure"]:
+        """Its success as the machine strays from its description: as data, and drawn."""
+        raise BadInput(f"--robustness varies a rig, and the {self.name} task has none.")

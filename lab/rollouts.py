@@ -1,15 +1,15 @@
 """Simultaneous episodes for a learner to practise on."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from ..controller.interfaces import Floats, Guard, Plant, Task
+from ..controller.interfaces import Floats, Guard, Observer, Plant, Task
 from ..controller.loop import Episode
-from ..policies.learner import Transitions
-from ..policies.observers import observer_for
-from ..policies.policy import Rule, Tensors
+from ..controller.pure import pure
+from ..policies.learner import Learner, Transitions
+from ..policies.rule import Rule, Tensors
 
 
 class Trial(NamedTuple):
@@ -17,13 +17,37 @@ class Trial(NamedTuple):
     completed: bool
 
 
+class Payoff(NamedTuple):
+    """Brings a reward of any size and sign to about the range from 0 to 1, for a learner alone."""
+
+    least: float = 0.0
+    span: float = 1.0
+
+    @classmethod
+    def of(cls, typical: Transitions) -> Self:
+        """Where every step costs, a learner would rather fail at once. So none is left to."""
+        rewards = typical.reward[~typical.terminated & ~typical.invalid]
+        least = min(0.0, float(rewards.min(initial=0)))
+        return cls(least, float(rewards.max(initial=least)) - least or 1.0)
+
+
+@pure
+def paid(payoff: Payoff, reward: float, terminated: bool) -> float:
+    return (reward if terminated else reward - payoff.least) / payoff.span
+
+
 class Rollouts(Protocol):
     """Lanes of episodes. One that ends is followed by the next, so these are for simulators."""
 
     observations: Floats  # a row a lane
     trials: list[Trial]  # every episode that has ended
+    payoff: Payoff = Payoff()
 
     def step(self, commands: Floats) -> Transitions: ...
+
+    def practise(self, learner: Learner, steps: int) -> bool:
+        """Take so many steps with a learner at once, if there is a quicker way to do that."""
+        return False
 
     def snapshot(self) -> Tensors:
         """The episodes under way, if they can be stored."""
@@ -37,9 +61,8 @@ class Rollouts(Protocol):
 
 
 class _Lane:
-    def __init__(self, plant: Plant, task: Task, guard: Guard) -> None:
-        self.plant, self._task, self._guard = plant, task, guard
-        self._observer = observer_for(plant.spec)
+    def __init__(self, plant: Plant, task: Task, guard: Guard, observer: Observer) -> None:
+        self.plant, self._task, self._guard, self._observer = plant, task, guard, observer
 
     def begin(self) -> Floats:
         self.episode = Episode(self.plant, self._task, self._guard).__enter__()
@@ -54,9 +77,13 @@ class LoopRollouts(Rollouts):
     """Rollouts on any plants, each through the one loop."""
 
     def __init__(
-        self, plants: Sequence[Plant], task: Callable[[], Task], guard: Callable[[], Guard]
+        self,
+        plants: Sequence[Plant],
+        task: Callable[[], Task],
+        guard: Callable[[], Guard],
+        observer: Callable[[], Observer],
     ) -> None:
-        self._lanes = [_Lane(plant, task(), guard()) for plant in plants]
+        self._lanes = [_Lane(plant, task(), guard(), observer()) for plant in plants]
         self.observations = np.array([lane.begin() for lane in self._lanes])
         self.trials: list[Trial] = []
 
@@ -67,16 +94,15 @@ class LoopRollouts(Rollouts):
         terminated, done, invalid = np.zeros((3, len(before)), dtype=np.bool_)
         for i, lane in enumerate(self._lanes):
             episode = lane.episode
-            rewards[i] = episode.step(commands[i])
+            rewards[i] = paid(self.payoff, episode.step(commands[i]), episode.terminated)
             # What the guard makes of a command is part of its consequences. What the link loses
             # is not: then the step belongs to the command that was really in force.
             if episode.sample.missed:
                 applied[i] = episode.sample.applied
             after[i] = self.observations[i] = lane.observe(commands[i])
-            invalid[i] = bool(episode.sample.verdict and episode.sample.verdict.void)
+            invalid[i] = not episode.valid
             if episode.outcome:
-                done[i], terminated[i] = True, episode.sample.final
-                invalid[i] |= not episode.lost and not episode.completed
+                done[i], terminated[i] = True, episode.terminated
                 self.trials.append(Trial(episode.total_reward, episode.completed))
                 self.observations[i] = lane.begin()
         return Transitions(before, applied, rewards, after, terminated, done, invalid)

@@ -10,27 +10,20 @@ import safetensors
 import safetensors.numpy
 from pydantic import BaseModel, ValidationError
 
+from ..controller.display import as_html
 from ..controller.errors import BadInput
-from ..controller.guard import Envelope
-from ..controller.hand.file import Hand
-from ..controller.interfaces import INDEX, Channel, Spec
-from ..controller.maze.file import Maze
+from ..controller.forms import Form
+from ..controller.interfaces import Spec
 from ..controller.outputs import POLICY, Output
-from ..controller.pendulum.rig import Rig
-from .neural.convnet import Convnet
-from .neural.network import Network
 from .observers import MOST_PIXELS
-from .pendulum.lqr import Linear
-from .pendulum.swing_up import SwingUp
-from .policy import FrozenPolicy, Rule
-from .tabular.table import Table
+from .policy import FrozenPolicy
+from .registry import Part, rule_from
+from .rule import Tensors
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("trained/*.safetensors"))}
 MAX_BYTES = 200_000_000
 MAX_VALUES = 3 * MOST_PIXELS
-_KINDS: tuple[type[Rule], ...] = (Convnet, Linear, Network, SwingUp, Table)
-RULES = {rule.kind: rule for rule in _KINDS}
 
 
 class Validation(NamedTuple):
@@ -51,8 +44,10 @@ class Origin(BaseModel):
     agent: str
     on: str
     seed: int
-    rig: Rig | Hand | Maze | None
+    rig: dict[str, Any] | None  # as its Description has it, which the problem checks
     settings: dict[str, Any]
+    arguments: dict[str, Any] = {}  # of the problem
+    based_on: str | None = None  # the registered task that a user's own is a variant of
     teachers: list[str] = []
     curve: list[Validation] = []
     # How it ended, which a file of release 0.1 does not say.
@@ -64,29 +59,42 @@ class _Header(BaseModel):
     format: int
     rule: str
     spec: Spec
+    observer: Part
+    limit: Part | None = None
+    form: Form | None = None
     origin: Origin
 
 
 class TrainedPolicy(FrozenPolicy):
-    def __init__(self, spec: Spec, rule: Rule, origin: Origin) -> None:
-        rig = origin.rig
-        super().__init__(spec, rule, Envelope.of(rig) if isinstance(rig, Rig) else None)
+    def __init__(self, policy: FrozenPolicy, origin: Origin) -> None:
+        super().__init__(policy.spec, policy.rule, policy.observer, policy.limit, policy.form)
         self.origin = origin
+
+    def __repr__(self) -> str:
+        return f"A {self.rule.kind} policy for {self.origin.task}, by {self.origin.agent}"
+
+    def _repr_html_(self) -> str:
+        o = self.origin
+        facts = {"rig": o.rig and o.rig.get("name"), "trained on": o.on, "seed": o.seed}
+        facts |= {"validation": o.best and o.best._asdict(), "reached its target": o.reached}
+        return as_html(repr(self), facts | self.rule.facts())
 
     def save(self, path: str | Path) -> None:
         """An earlier policy there is kept beside it."""
         Output(Path(path), POLICY).write(self.to_bytes())
 
     def to_bytes(self) -> bytes:
-        header = _Header(format=FORMAT, rule=self.rule.kind, spec=self.spec, origin=self.origin)
+        header = _Header(
+            format=FORMAT,
+            rule=self.rule.kind,
+            spec=self.spec,
+            observer=self.observer,
+            limit=self.limit,
+            form=self.form,
+            origin=self.origin,
+        )
         tensors = {name: np.ascontiguousarray(t) for name, t in self.rule.tensors().items()}
         return safetensors.numpy.save(tensors, {"polebox": header.model_dump_json()})
-
-
-def _values(channel: Channel) -> float:
-    """How many it becomes in an observation, where an index has a flag for each of its values."""
-    low, high = channel.bounds if channel.unit == INDEX and channel.bounds else (0, 0)
-    return math.prod(channel.shape) + abs(high - low)
 
 
 def load_policy(path: str | Path) -> TrainedPolicy:
@@ -103,22 +111,18 @@ def load_policy(path: str | Path) -> TrainedPolicy:
             text = (file.metadata() or {}).get("polebox")
             if text is None:
                 raise BadInput(f"{path} is a safetensors file, but no polebox policy.")
-            version = json.loads(text)["format"]
-            if version > FORMAT:
+            stored = json.loads(text)
+            if (version := stored["format"]) > FORMAT:
                 raise BadInput(
                     f"{path} has policy format {version}, newer than this polebox's {FORMAT}. "
                     "Upgrade polebox."
                 )
-            header = _Header.model_validate_json(text)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if any(np.isnan(tensor).any() for tensor in tensors.values()):
-            raise ValueError("it holds values that are not numbers")
-        size = sum(map(_values, header.spec.measured + header.spec.setpoint))
-        if not 0 < size <= MAX_VALUES:
-            raise ValueError(f"it declares {size} measurements")
-        policy = TrainedPolicy(header.spec, RULES[header.rule].from_tensors(tensors), header.origin)
-        seen = sum(math.prod(each.shape) for each in header.spec.measured + header.spec.setpoint)
-        policy.act(np.zeros(seen))  # fail here, and not on a moving rig
+        if version == 1:
+            from .format_1 import upgrade
+
+            upgrade(stored, tensors)
+        policy = _assemble(_Header.model_validate(stored), tensors)
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error}.") from error
     except safetensors.SafetensorError as error:
@@ -127,7 +131,19 @@ def load_policy(path: str | Path) -> TrainedPolicy:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise BadInput(f"{path} is damaged: {where}: {first['msg']}.") from error
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise BadInput(f"{path} is damaged: its parts do not fit ({error}).") from error
-    policy.reset()
     return policy
+
+
+def _assemble(header: _Header, tensors: Tensors) -> TrainedPolicy:
+    if any(np.isnan(tensor).any() for tensor in tensors.values()):
+        raise ValueError("it holds values that are not numbers")
+    channels = header.spec.measured + header.spec.setpoint
+    size = sum(math.prod(each.shape) for each in channels)
+    if not 0 < (spread := size + sum(len(each.choices) for each in channels)) <= MAX_VALUES:
+        raise ValueError(f"it declares {spread} measurements")
+    rule = rule_from(header.rule, tensors)
+    policy = FrozenPolicy(header.spec, rule, header.observer, header.limit, header.form)
+    policy.act(np.zeros(size))  # fail here, and not on a moving rig
+    return TrainedPolicy(policy, header.origin)

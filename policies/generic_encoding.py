@@ -1,50 +1,80 @@
-"""How a learner sees a plant of which nothing is known but its Spec and some observations."""
+"""The encoding of a plant of which nothing is known but its Spec and what it does at random."""
 
 import math
 
 import numpy as np
 
-from ..controller.errors import BadInput
+from ..controller.errors import BadInput, Unsuited
 from ..controller.interfaces import Floats, Spec
+from .encoding import Encoding, View
 from .neural.convnet import SMALLEST_SIDE, Contrast
 from .neural.network import Inputs
 from .observers import LONGEST_SIDE, DirectObserver, ImageObserver
-from .tabular.table import Boxes
+from .tabular.table import Boxes, Table
 
 MOST_BOXES = 20_000
+MOST_DEVIATIONS = 20.0  # from its centre, where an input saturates
 
 
-def inputs(spec: Spec, seen: Floats) -> Inputs:
-    """Flags as they are, and the rest by their usual size."""
-    is_flag = ~np.isnan(DirectObserver(spec).flagged)
-    sizes = np.sqrt(np.square(seen).mean(axis=0))
-    weights = np.diag(1 / np.where(is_flag | (sizes == 0), 1, sizes))
-    return Inputs(weights, np.full(len(sizes), 20.0))
+def actions_for(spec: Spec) -> Floats:
+    """Each value of an index. Other commands get five levels, or three if there are several."""
+    rows = []
+    for channel in spec.command:
+        if not channel.bounds:
+            raise Unsuited(f"the command {channel.name} has no bounds to choose within")
+        levels = np.linspace(*channel.bounds, 5 if len(spec.command) == 1 else 3)
+        rows.append(list(channel.choices) or levels.tolist())
+    if len(set(map(len, rows))) > 1:
+        raise Unsuited("its commands have different numbers of choices")
+    return np.array(rows, np.float64)
 
 
-def contrast(spec: Spec, seen: Floats) -> Contrast:
-    sides = ImageObserver(spec).sides
-    if min(sides) < SMALLEST_SIDE:
-        raise BadInput(
-            f"the image is too narrow: shrunk to at most {LONGEST_SIDE} pixels a side, it has "
-            f"{min(sides)} across, and needs {SMALLEST_SIDE}."
-        )
-    return Contrast.of(seen[:, -math.prod(sides) :].reshape(-1, *sides))
+class GenericEncoding(Encoding):
+    def __init__(self, spec: Spec, seen: Floats, rewards: Floats) -> None:
+        """`seen` has some typical observations, a row each."""
+        self._spec, self._seen, self._actions = spec, seen, actions_for(spec)
+        self.usual_reward = float(rewards.mean())
+        self.largest_reward = float(np.abs(rewards).max()) or 1.0
 
+    def network(self) -> View:
+        """Flags as they are, and the rest less their mean, over their standard deviation."""
+        if self._spec.measured[0].shape:
+            return View(self._contrast(), self._actions)
+        flagged, is_flag = DirectObserver(self._spec).flagged, np.zeros(self._seen.shape[1], bool)
+        is_flag[: len(flagged)] = ~np.isnan(flagged)
+        centre, sizes = self._seen.mean(axis=0) * ~is_flag, self._seen.std(axis=0)
+        sizes[is_flag | (np.ptp(self._seen, axis=0) == 0)] = 1
+        limits = np.full(len(sizes), MOST_DEVIATIONS)
+        return View(Inputs(np.diag(1 / sizes), limits, centre), self._actions)
 
-def boxes(spec: Spec, seen: Floats, about: int) -> Boxes:
-    """A box for each value of an index, and for the rest, equally often visited bins."""
-    observer, count = DirectObserver(spec), len(spec.measured)
-    bins = min(12, max(2, int(about ** (1 / count))))
-    sizes = [c.bounds[1] - c.bounds[0] + 1 if c.bounds else bins for c in spec.measured]
-    if math.prod(sizes) > MOST_BOXES:
-        raise BadInput("these observations are too many for a table. Use --agent dqn.")
-    axes = []
-    for i, channel in enumerate(spec.measured):
-        weights = (observer.sources == i) * np.nan_to_num(observer.flagged, nan=1.0)
-        if channel.bounds:
-            edges = np.arange(*channel.bounds) + 0.5
-        else:
-            edges = np.quantile(seen @ weights, np.arange(1, bins) / bins)
-        axes.append((weights.tolist(), edges.tolist()))
-    return Boxes.cut(*axes)
+    def table(self, coarse: bool = False) -> Table:
+        """A box for each value of an index, and for the rest, equally often visited bins."""
+        if self._spec.measured[0].shape:
+            raise Unsuited("a table cannot hold images")
+        observer, (_, width) = DirectObserver(self._spec), self._seen.shape
+        channels, direct = self._spec.measured + self._spec.setpoint, len(observer.sources)
+        choices = [channel.choices for channel in channels] + [range(0)] * (width - direct)
+        bins = min(12, max(2, int((300 if coarse else 2000) ** (1 / len(choices)))))
+        if math.prod(len(each) or bins for each in choices) > MOST_BOXES:
+            raise Unsuited("its observations are too many for a table")
+        sources = np.append(observer.sources, np.arange(len(channels), len(choices)))
+        values = np.append(np.nan_to_num(observer.flagged, nan=1.0), np.ones(width - direct))
+        axes = []
+        for i, each in enumerate(choices):
+            weights = (sources == i) * values
+            edges = np.quantile(self._seen @ weights, np.arange(1, bins) / bins)
+            axes.append(
+                (weights.tolist(), [n + 0.5 for n in each[:-1]] if each else edges.tolist())
+            )
+        cut, factors = Boxes.cut(*axes), len(self._actions)
+        cut = cut._replace(axes=cut.axes.repeat(factors, axis=0), tables=np.arange(factors))
+        return Table.blank(cut, self._actions)
+
+    def _contrast(self) -> Contrast:
+        sides = ImageObserver(self._spec).sides
+        if min(sides) < SMALLEST_SIDE:
+            raise BadInput(
+                f"the image is too narrow: shrunk to at most {LONGEST_SIDE} pixels a side, it has "
+                f"{min(sides)} across, and needs {SMALLEST_SIDE}."
+            )
+        return Contrast.of(self._seen[:, -math.prod(sides) :].reshape(-1, *sides))

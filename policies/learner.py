@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from ..controller.interfaces import Flags, Floats, Ints
-from .policy import Rule, Tensors
+from .rule import Rule, Tensors
 
 # Bounds for settings, checked when a user changes one.
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -1,58 +1,36 @@
-"""A frozen policy: an observer, and a rule from observations to commands."""
+"""Policies: a frozen one is an observer, and a rule from observations to commands."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import count
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ..controller.cartpole import State
-from ..controller.guard import Envelope, safe_duty
-from ..controller.interfaces import INDEX, Floats, Spec
-from .observers import observer_for
-
-Tensors = dict[str, NDArray[Any]]
-
-
-def nest(parts: Mapping[str, Tensors]) -> Tensors:
-    return {f"{name}/{key}": t for name, tensors in parts.items() for key, t in tensors.items()}
-
-
-def part(tensors: Tensors, name: str) -> Tensors:
-    """One of the parts that `nest` joined."""
-    prefix = f"{name}/"
-    return {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
-
-
-class Rule(Protocol):
-    kind: ClassVar[str]
-
-    def reset(self) -> None:
-        """New episodes begin. Most rules remember nothing."""
-        return
-
-    def command(self, observation: Floats) -> Floats:
-        """The command for one observation, as quickly as possible."""
-
-    def commands(self, observations: Floats) -> Floats:
-        """The same for one observation a row."""
-
-    def tensors(self) -> Tensors: ...
-
-    @classmethod
-    def from_tensors(cls, tensors: Tensors) -> Self:
-        """Raises KeyError or ValueError when they do not fit together."""
+from ..controller.errors import BadInput
+from ..controller.forms import Form
+from ..controller.interfaces import Floats, Observer, Spec
+from .registry import Part
+from .rule import Rule
 
 
 class FrozenPolicy:
-    """With an envelope it keeps to that by itself, since a user's own loop has no guard."""
+    """With a limit it keeps to that by itself, since a user's own loop has no guard."""
 
-    def __init__(self, spec: Spec, rule: Rule, envelope: Envelope | None = None) -> None:
-        self.spec, self.rule, self._envelope = spec, rule, envelope
-        self._observer = observer_for(spec)
-        self._discrete = spec.command[0].unit == INDEX
+    def __init__(
+        self,
+        spec: Spec,
+        rule: Rule,
+        observer: Part,
+        limit: Part | None = None,
+        form: Form | None = None,
+    ) -> None:
+        self.spec, self.rule = spec, rule
+        self.observer, self.limit, self.form = observer, limit, form
+        self._observer: Observer = observer.make(spec)
+        self._limit = limit.make() if limit else None
+        self._is_index = len(spec.command) == 1 and bool(spec.command[0].choices)
         self.reset()
 
     def reset(self) -> None:
@@ -60,17 +38,48 @@ class FrozenPolicy:
         self.rule.reset()
         self._previous = np.zeros(len(self.spec.command))
 
-    def act(self, measured: ArrayLike) -> Any:
-        """The command as an array or, for a Gymnasium environment, as its own action."""
+    def command(self, measured: ArrayLike) -> Floats:
+        """In the channels of the Spec."""
         observation = self._observer.observe(measured, self._previous)
         if not math.isfinite(sum(observation.tolist())):
             self.reset()
             raise ValueError(f"the measurements must be finite numbers, but are {measured!r}")
-        self._previous = self.rule.command(observation)
-        if self._envelope:
-            state = State(*observation[: len(State._fields)].tolist())
-            return np.array([safe_duty(self._envelope, state, self._previous.item())])
-        return int(self._previous[0]) if self._discrete else self._previous.copy()
+        self._previous = command = self.rule.command(observation)
+        return self._limit(observation, command) if self._limit else command.copy()
+
+    def act(self, measured: ArrayLike) -> Any:
+        """The command as an array or, for a Gymnasium environment, as its own action."""
+        command = self.command(measured)
+        if self.form:
+            return self.form.pack(command)
+        return int(command[0]) if self._is_index else command
+
+
+class Controller:
+    """The Policy that a user's object or function stands for. It needs no Spec of its own.
+
+    One that has no `reset` is made anew for each episode.
+    """
+
+    def __init__(self, spec: Spec, make: Callable[[], Any]) -> None:
+        self._make = make
+        self._take(make())
+        self.spec: Spec = getattr(self._theirs, "spec", spec)
+
+    def reset(self) -> None:
+        if hasattr(self._theirs, "reset"):
+            self._theirs.reset()
+        else:
+            self._take(self._make())
+
+    def act(self, measured: ArrayLike) -> ArrayLike:
+        return self._act(np.array(measured))  # a copy, which cannot alter what the guard sees
+
+    def _take(self, theirs: Any) -> None:
+        act = theirs.command if isinstance(theirs, FrozenPolicy) else getattr(theirs, "act", theirs)
+        if not callable(act):
+            raise BadInput(f"a controller needs a method act(measured), and {theirs!r} has none.")
+        self._theirs, self._act = theirs, cast(Callable[[ArrayLike], ArrayLike], act)
 
 
 class Script:

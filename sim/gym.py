@@ -8,27 +8,31 @@ import gymnasium
 import numpy as np
 from numpy.random import Generator
 
+from ..controller.forms import Form, flatten
 from ..controller.interfaces import Floats, Outcome, Plant, Sample, Spec, Verdict
 
 
 class GymPlant(Plant):
-    def __init__(self, env: gymnasium.Env[Any, Any], spec: Spec, rng: Generator) -> None:
-        self.spec, self._env, self._running = spec, env, False
+    def __init__(
+        self, env: gymnasium.Env[Any, Any], spec: Spec, form: Form | None, rng: Generator
+    ) -> None:
+        """Without a Form, its action is one integer."""
+        self.spec, self._env, self._form, self._running = spec, env, form, False
         self._seed: int | None = int(rng.integers(2**63))
-        self._dtype = np.uint8 if spec.measured[0].shape else np.float64
 
     def start(self, ready: Callable[[Sample], bool]) -> Sample:
-        self._running, self._tick, self._action = True, 0, 0
+        self._running, self._tick, self._command = True, 0, np.zeros(len(self.spec.command))
         seed, self._seed = self._seed, None  # later episodes go on with the environment's generator
         return self._sample(self._env.reset(seed=seed)[0], None)
 
     def submit(self, command: Floats) -> None:
         if not self._running:
             raise RuntimeError("the plant is stopped; start an episode first")
-        self._action = round(command.item())
+        self._command = command.copy()
 
     def collect(self) -> Sample:
-        seen, reward, terminated, truncated, _ = self._env.step(self._action)
+        action = self._form.pack(self._command) if self._form else round(self._command.item())
+        seen, reward, terminated, truncated, _ = self._env.step(action)
         self._tick += 1
         outcome = Outcome.COMPLETED if terminated or truncated else None
         return self._sample(seen, Verdict(float(reward), outcome, final=bool(terminated)))
@@ -40,7 +44,7 @@ class GymPlant(Plant):
         self._env.close()
 
     def _sample(self, seen: Any, verdict: Verdict | None) -> Sample:
-        measured: Any = np.array(seen, self._dtype).ravel()
-        applied = np.array([float(self._action)])
-        now_s = time.perf_counter()
+        is_image = self.spec.measured[0].shape
+        measured: Any = np.array(seen, np.uint8).ravel() if is_image else flatten(seen)[0]
+        applied, now_s = self._command.copy(), time.perf_counter()
         return Sample(self._tick, float(self._tick), now_s, measured, applied, verdict=verdict)

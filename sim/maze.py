@@ -1,44 +1,32 @@
 """A maze as a Plant, and its exact utilities."""
 
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.random import Generator
 
-from ..controller.interfaces import Floats, Plant, Sample
+from ..controller.interfaces import Floats
 from ..controller.maze.file import MOVES, Cell, Maze
+from .model import ModelPlant
 
 
-class GridPlant(Plant):
+class GridPlant(ModelPlant):
     """In an exit it stays put, whatever the move. That step is the one that leaves the maze."""
 
     def __init__(self, maze: Maze, rng: Generator) -> None:
-        self.spec, self._slip, self._ways, self._rng = maze.spec, maze.slip, maze.reachable(), rng
-        self._running = False
+        super().__init__(maze.spec, rng)
+        self._slip, self._ways = maze.slip, maze.reachable()
 
-    def start(self, ready: Callable[[Sample], bool]) -> Sample:
-        self._running, self._tick, self._move, self._cell = True, 0, 0, next(iter(self._ways))
-        return self._sample()
+    def reset(self) -> None:
+        self._cell = next(iter(self._ways))
 
-    def submit(self, command: Floats) -> None:
-        if not self._running:
-            raise RuntimeError("the plant is stopped; start an episode first")
-        self._move = round(command.item())
-
-    def collect(self) -> Sample:
-        draw = self._rng.random()
+    def advance(self, command: Floats) -> None:
+        draw = self.rng.random()
         veer = 0 if draw >= self._slip else 1 if draw < self._slip / 2 else -1
-        self._cell = self._ways[self._cell][(self._move + veer) % len(MOVES)]
-        self._tick += 1
-        return self._sample()
+        self._cell = self._ways[self._cell][(round(command.item()) + veer) % len(MOVES)]
 
-    def stop(self) -> None:
-        self._running = False
-
-    def _sample(self) -> Sample:
-        measured, applied = np.array(self._cell, np.float64), np.array([float(self._move)])
-        return Sample(self._tick, float(self._tick), time.perf_counter(), measured, applied)
+    def measure(self) -> Cell:
+        return self._cell
 
 
 def most_steps(maze: Maze) -> int:

@@ -11,7 +11,7 @@ from hypothesis import settings
 import polebox.hardware.virtual.board
 from polebox.cli.main import main
 from polebox.controller.hand.file import SHIPPED as HANDS
-from polebox.controller.pendulum.rig_file import SHIPPED
+from polebox.controller.pendulum.rig import SHIPPED
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -7,7 +7,7 @@ ROOT = Path(__file__).parent.parent
 SETUP = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
 
 
-def test_every_package_is_listed_for_the_wheel_and_linked_for_type_checkers():
+def test_every_package_is_listed_for_the_wheel():
     folders = {path.parent.name for path in ROOT.glob("*/__init__.py")}
     nested = {
         ".".join(path.parent.relative_to(ROOT).parts)
@@ -15,7 +15,6 @@ def test_every_package_is_listed_for_the_wheel_and_linked_for_type_checkers():
         for path in (ROOT / folder).rglob("__init__.py")
     }
     assert set(SETUP["packages"]) == {"polebox"} | {f"polebox.{name}" for name in nested}
-    assert folders <= {path.name for path in (ROOT / ".typing/polebox").iterdir()}
 
 
 def test_every_source_of_the_core_is_built():

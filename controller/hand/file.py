@@ -3,12 +3,12 @@
 import math
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..description import Fraction, Section, check, read_table
+from ..description import Description, Fraction, Section, check, read_table
 from ..interfaces import Floats, Spec
 from .sensing import FINGERS, hand_spec
 
@@ -102,8 +102,7 @@ class Simulation(Section):
     solver_iterations: int = Field(default=20, ge=5, le=500)
 
 
-class Hand(Section):
-    format: Literal[1] = 1
+class Hand(Description):
     name: str = Field(default="hand", max_length=200)
     palm: Palm
     fingers: Fingers
@@ -168,6 +167,11 @@ class Hand(Section):
             )
         return self
 
+    @classmethod
+    def load(cls, source: str | Path | None = None) -> Self:
+        source = source or DEFAULT_HAND
+        return check(cls, read_table("hand", source, SHIPPED, FORMAT), str(source))
+
     @property
     def spec(self) -> Spec:
         return hand_spec(self.control.period_s)
@@ -208,4 +212,4 @@ class Hand(Section):
 
 def load_hand(source: str | Path = DEFAULT_HAND) -> Hand:
     """The hand in a file, or the shipped hand of that name."""
-    return check(Hand, read_table("hand", source, SHIPPED, FORMAT), str(source))
+    return Hand.load(source)

@@ -24,18 +24,13 @@ class HandTask(Task):
     DROP_COST = 1.0
     TILT_COST = 0.0  # for a step at a radian past level: tipping over is too rare to learn from
 
-    def __init__(
-        self, hand: Hand, rng: Generator, seconds: float | None = None, practice: bool = False
-    ) -> None:
-        self._hand, self._rng, self._practice = hand, rng, practice
+    def __init__(self, hand: Hand, rng: Generator, seconds: float | None = None) -> None:
+        self._hand, self._rng, self.practice = hand, rng, False
         self._seconds = seconds or self.SECONDS
 
     @abstractmethod
     def _pursue(self, before: Reading) -> Verdict:
         """Judge a step that has left the cube in the hand."""
-
-    def ready(self, sample: Sample) -> bool:
-        return True
 
     def reset(self, sample: Sample) -> None:
         self._take(sample)
@@ -128,14 +123,14 @@ class GoalTask(HandTask):
         self._arrived_s = min(self._arrived_s, self._time_s) if self._off <= 1 else math.inf
         held = self._time_s - self._arrived_s > self.HOLD_S - 1e-6
         late = not held and self._time_s - self._set_s > self.ALLOWED_S - 1e-6
-        if late and not self._practice:
+        if late and not self.practice:
             why = f"goal {self._goals + 1} was not reached in {self.ALLOWED_S:g} s"
             return Verdict(reward, Outcome.FAILED, why, final=False)
-        reward += self.STAY_PAY * (self._off <= 1) if self._practice else self.BONUS * held
+        reward += self.STAY_PAY * (self._off <= 1) if self.practice else self.BONUS * held
         self._goals += held
         if held or late:
             self._next_goal()
-        verdict = Verdict(reward, void=self._practice and (held or late))
+        verdict = Verdict(reward, void=self.practice and (held or late))
         if self._goals < self.GOALS:
             return verdict
         return verdict._replace(outcome=Outcome.COMPLETED, reason=f"it held all {self.GOALS} goals")
@@ -237,5 +232,5 @@ class Gait(Spin):
         pace = self._turned_rad / (self.PACE_RAD_S * self._hand.control.period_s)
         pace = max(-1.0, min(pace, 1.0))
         self._skill += (pace - self._skill) / 2000
-        cost = np.interp(self._skill if self._practice else 1, (0, 1), self.LETTING_GO_COSTS)
+        cost = np.interp(self._skill if self.practice else 1, (0, 1), self.LETTING_GO_COSTS)
         return Verdict(self.PACE_PAY * pace - float(cost) * (not held))

@@ -2,11 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
-from ..description import Section, check
+from ..description import Description, check
 from ..errors import BadInput
 from ..files import read_text
 from ..interfaces import INDEX, Channel, Spec
@@ -25,8 +25,7 @@ _CELL = re.compile(rf"[-+]{_NUMBER}(?!\d)|\S")
 _SETTING = re.compile(r"\s*(\w+)\s*=\s*(.*?)\s*")
 
 
-class Maze(Section):
-    format: Literal[1] = 1
+class Maze(Description):
     name: str = Field(default="maze", max_length=200)
     step: float = Field(default=-0.04, ge=-1e6, lt=0)  # the reward in each cell but an exit
     slip: float = Field(default=0.2, ge=0, lt=1)  # the chance of going to either side instead
@@ -37,6 +36,10 @@ class Maze(Section):
         if len({len(row) for row in self.rows}) != 1 or not self.reachable().keys() & self.exits():
             raise ValueError("no way leads from the start to an exit")
         return self
+
+    @classmethod
+    def load(cls, source: str | Path | None = None) -> Self:
+        return cls.of(load_maze(source or DEFAULT_MAZE))
 
     @property
     def spec(self) -> Spec:

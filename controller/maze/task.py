@@ -10,9 +10,6 @@ class Escape(Task):
     def __init__(self, exits: dict[Cell, float], step: float, steps: float) -> None:
         self._exits, self._step, self._steps = exits, step, steps
 
-    def ready(self, sample: Sample) -> bool:
-        return True
-
     def reset(self, sample: Sample) -> None:
         self._cell, self._fell = tuple(sample.measured.tolist()), False
 

@@ -3,15 +3,18 @@
 import math
 from functools import cache
 from itertools import accumulate
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from ..cartpole import GRAVITY_M_S2, cartpole_spec
-from ..description import Fraction, Section
+from ..description import Description, Fraction, Section, check, read_table
 from ..interfaces import Spec
 
 FORMAT = 1
+DEFAULT_RIG = "pendule-pi"
+SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("rigs/*.toml"))}
 MAX_COUNTS_S = 40_000  # that a board is rated to count, on each encoder
 LEAST_INSET_M = 0.005
 NO_CURRENT_LIMIT = 2.0  # times the stall current, which is what a reversal at top speed draws
@@ -116,9 +119,7 @@ class Spread(Section):
     pole_inertia: Fraction = 0.06
 
 
-class Rig(Section):
-    format: Literal[1] = 1
-    name: str = Field(default="rig", max_length=200)
+class Rig(Description):
     track: Track
     cart: Cart
     pole: Pole
@@ -149,6 +150,11 @@ class Rig(Section):
                 f"{self.stopping_time_s:.1f} s, and the limit is 2 s"
             )
         return self
+
+    @classmethod
+    def load(cls, source: str | Path | None = None) -> Self:
+        source = source or DEFAULT_RIG
+        return check(cls, read_table("rig", source, SHIPPED, FORMAT), str(source))
 
     @property
     def spec(self) -> Spec:
@@ -228,6 +234,11 @@ class Rig(Section):
         """How far from mid-track the cart may be made to stop. docs/safety.md derives this."""
         clear_m = max(self.track.switch_inset_m, self.dragged_m) + self.limits.margin_m
         return self.track.length_m / 2 - clear_m
+
+
+def load_rig(source: str | Path = DEFAULT_RIG) -> Rig:
+    """The rig in a file, or the shipped rig of that name."""
+    return Rig.load(source)
 
 
 @cache

@@ -6,11 +6,12 @@ from typing import Any
 
 import tomlkit
 
+from ..description import check
 from ..files import text_of
-from ..outputs import RIG_FILE, Output
-from .rig import FORMAT, Rig
-from .rig_file import check_rig, load_rig
+from ..outputs import Kind, Output
+from .rig import FORMAT, Rig, load_rig
 
+RIG_FILE = Kind("rig file", rb"cart_counts_per_m['\"]?\s*=")
 Values = Mapping[str, Any]  # by "section.key"
 
 
@@ -19,7 +20,7 @@ def changed(rig: Rig, values: Values, source: str = "the fitted rig") -> Rig:
     for key, value in values.items():
         section, name = key.split(".")
         table[section][name] = value
-    return check_rig(table, source)
+    return check(Rig, table, source)
 
 
 def owners_edits(rig: Rig) -> set[str]:
@@ -46,7 +47,7 @@ def write_rig(path: Path, values: Values, fitted: Values) -> Rig:
     if fitted:
         note = tomlkit.table().add(tomlkit.comment("What was last fitted, to tell your edits by."))
         document.setdefault("fitted", note).update({k: rounded(v) for k, v in fitted.items()})
-    rig = check_rig({"name": path.stem} | document.unwrap(), f"{path} would become impossible")
+    rig = check(Rig, {"name": path.stem} | document.unwrap(), f"{path} would become impossible")
     Output(path, RIG_FILE).write(tomlkit.dumps(document).encode())
     return rig
 

@@ -2,6 +2,7 @@
 # check     fail if that is not what the source builds (with Debian 12's avr-gcc 5.4.0)
 # sanitize  run the rig tests on the core under ASan and UBSan, and require every line covered
 # fuzz      run libFuzzer on the core for SECONDS
+# windows   cross-compile the virtual rig's core as ISO C, and check what it exports
 ROOT := $(abspath ../..)
 BUILD := $(ROOT)/build/firmware
 PYTEST ?= $(ROOT)/.venv/bin/pytest
@@ -12,7 +13,7 @@ CORE := $(sort $(wildcard core/*.c))
 STRICT := -std=gnu11 -Wall -Wextra -Werror
 SANITIZE := -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: image check build sanitize fuzz
+.PHONY: image check build sanitize fuzz windows
 image: build
 	cp $(BUILD)/polebox.hex $(IMAGE)
 
@@ -38,6 +39,12 @@ fuzz: | $(BUILD)
 	clang $(STRICT) $(SANITIZE) -fsanitize=fuzzer -O1 -o $(BUILD)/fuzz $(CORE) $(ROOT)/tests/hardware/fuzz.c
 	cd $(BUILD) && ./fuzz -seed=1 -max_len=1024 -use_value_profile=1 -verbosity=0 \
 		-print_final_stats=1 -max_total_time=$(SECONDS)
+
+windows: | $(BUILD)
+	x86_64-w64-mingw32-gcc -std=c11 -pedantic-errors -Wall -Wextra -Wvla -Werror -shared \
+		-Wl,--exclude-all-symbols -o $(BUILD)/_core.pyd $(CORE) emulation/host.c
+	for name in PyInit__core $$(grep -o 'board_[a-z]*(' emulation/board.h | tr -d '('); do \
+		x86_64-w64-mingw32-objdump -p $(BUILD)/_core.pyd | grep -q "] $$name$$" || exit 1; done
 
 $(BUILD):
 	mkdir -p $@

@@ -81,7 +81,10 @@ def core_library() -> str:
     """The core as the package's build compiled it for this machine."""
     spec = find_spec(".._core", __package__)
     if spec is None or spec.origin is None:
-        raise BadInput("the firmware's core was not compiled. Install polebox again with pip.")
+        raise BadInput(
+            "the virtual rig needs the firmware's core, and no C compiler built it. Install one, "
+            "and then polebox again."
+        )
     return spec.origin
 
 

@@ -14,11 +14,18 @@ from .rig import TICK_S, VirtualRig
 MOST_LAG_S = 0.002
 
 
+def require_pty() -> None:
+    if not hasattr(os, "openpty"):
+        raise BadInput(
+            "a virtual rig in real time needs a pty, which this system does not have. "
+            "Use --on fast, or `polebox eval --on virtual`."
+        )
+
+
 @contextmanager
 def pseudo_terminal(link: Path) -> Iterator[int]:
     """The rig's end of a new pty, whose other end is linked at this path."""
-    if os.name != "posix":
-        raise BadInput("a virtual rig in real time needs a pty, which this system does not have.")
+    require_pty()
     import tty
 
     with ExitStack() as undo:

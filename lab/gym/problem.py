@@ -1,20 +1,18 @@
-"""`gym:ID`: any Gymnasium environment with discrete actions, as a Problem."""
+"""`gym:ID`: a Gymnasium environment as a Problem."""
 
 import math
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import asdict
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 from numpy.random import Generator
 
-from ...controller.bounds import BoundsGuard
 from ...controller.errors import BadInput
+from ...controller.forms import flatten
 from ...controller.interfaces import (
-    INDEX,
-    Channel,
     Floats,
     Outcome,
     Plant,
@@ -24,42 +22,21 @@ from ...controller.interfaces import (
     Verdict,
 )
 from ...controller.loop import Episode
+from ...policies.generic_encoding import MOST_BOXES
 from ...policies.learner import Transitions
-from ...policies.neural.convnet import SMALLEST_SIDE
-from ...policies.observers import MOST_PIXELS, DirectObserver
+from ...policies.neural import dqn_settings
+from ...policies.observers import FRAMES, LONGEST_SIDE, DirectObserver
+from ...policies.registry import Part
 from ...sim.gym import GymPlant
+from ..budget import K, ReturnBudget
 from ..extras import require_extra
 from ..problem import Problem, Purpose, Recipe
-from ..rollouts import LoopRollouts, Rollouts, Trial
-from . import recipes as gym_recipes
+from ..rollouts import Rollouts, Trial
+from ..user_code import load_module
+from .spaces import command_channels, measured_channels
 
 MOST_STEPS = 1000  # in an episode, for an environment that sets no limit
 MOST_GAME_STEPS = 27_000  # the same for one with images: half an hour of an Atari game
-MOST_VALUES = 4096  # in an observation
-
-
-def _parts(space: spaces.Space[Any]) -> list[tuple[Any, ...]]:
-    """The unit, bounds and shape of each channel."""
-    match space:
-        case spaces.Discrete() if space.n <= MOST_VALUES:
-            return [(INDEX, (float(space.start), float(space.start + space.n - 1)))]
-        case spaces.Tuple() if all(isinstance(each, spaces.Discrete) for each in space):
-            return [channel for each in space for channel in _parts(each)]
-        case spaces.Box() if _is_image(space):
-            return [("", None, space.shape)]
-        case spaces.Box() if math.prod(space.shape) <= MOST_VALUES:
-            return [("",)] * math.prod(space.shape)
-    raise BadInput(
-        f"the observation space {space} is not supported. It must be a Box or a Discrete of at "
-        f"most {MOST_VALUES} values, a Tuple of Discretes, or a grey or RGB image of bytes with at "
-        f"most {MOST_PIXELS:,} pixels."
-    )
-
-
-def _is_image(space: spaces.Box) -> bool:
-    sides, colours = space.shape[:2], space.shape[2:]
-    fits = len(sides) == 2 and min(sides) >= SMALLEST_SIDE and math.prod(sides) <= MOST_PIXELS
-    return space.dtype == np.uint8 and fits and colours in ((), (1,), (3,))
 
 
 class GymTask(Task):
@@ -67,9 +44,6 @@ class GymTask(Task):
 
     def __init__(self, threshold: float, steps: float | None) -> None:
         self._threshold, self._steps = threshold, steps or math.inf
-
-    def ready(self, sample: Sample) -> bool:
-        return True
 
     def reset(self, sample: Sample) -> None:
         self._earned = 0.0
@@ -96,7 +70,7 @@ class GymRollouts(Rollouts):
         self._envs, self._threshold = envs, problem.threshold
         self._observer = DirectObserver(problem.spec)
         self._earned, self._resetting = np.zeros(envs.num_envs), np.zeros(envs.num_envs, np.bool_)
-        self.observations = self._observe(envs.reset(seed=int(rng.integers(2**62)))[0])
+        self.observations = self._observe(envs.reset(seed=int(rng.integers(2**63)))[0])
         self.trials: list[Trial] = []
 
     def step(self, commands: Floats) -> Transitions:
@@ -116,69 +90,80 @@ class GymRollouts(Rollouts):
         self._envs.close()
 
     def _observe(self, seen: Any) -> Floats:
-        rows = np.column_stack(seen) if isinstance(seen, tuple) else seen
-        return self._observer.spread(np.array(rows, np.float64).reshape(self._envs.num_envs, -1))
+        return self._observer.spread(flatten(seen, self._envs.num_envs))
 
 
 class GymProblem(Problem):
-    rig = None
-    trains_on: tuple[str, ...] = ("gym",)
-    evaluates_on: tuple[str, ...] = ("gym",)
+    trains_on = evaluates_on = ("gym",)
 
-    def __init__(self, name: str) -> None:
-        self.name, self._id = name, name.removeprefix("gym:")
-        if self._id.startswith("ALE/"):
+    def __init__(self, name: str, /, **arguments: Any) -> None:
+        """`name` is ID or MODULE:ID, and the arguments are the environment's."""
+        module, _, id_ = name.rpartition(":")
+        self.name, self.arguments = f"gym:{name}", arguments
+        if module:
+            load_module(module)
+        if id_.startswith("ALE/"):
             require_extra("ale_py", "atari", "An Atari game")
             import ale_py
 
             ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
         try:
-            # By its registered name alone: "module:ID" would let a policy file import code.
-            registered = gymnasium.spec(self._id)
-            with closing(gymnasium.make(self._id)) as env:
-                seen, action = env.observation_space, env.action_space
-        except (gymnasium.error.Error, ImportError) as error:
-            raise BadInput(f"cannot make the environment {self._id}: {error}") from error
-        if not isinstance(action, spaces.Discrete):
-            raise BadInput(f"the action space {action} is not supported. It must be Discrete.")
-        self._threshold = registered.reward_threshold
+            self._registered = gymnasium.spec(id_)
+            with closing(gymnasium.make(self._registered, **arguments)) as env:
+                seen, action, made = env.observation_space, env.action_space, env.spec
+        except (gymnasium.error.Error, ImportError, KeyError, TypeError, ValueError) as error:
+            raise BadInput(f"cannot make the environment {id_}: {error}") from error
+        self._threshold = self._registered.reward_threshold
         self.threshold = -math.inf if self._threshold is None else self._threshold
         self.has_success = self._threshold is not None
-        self._actions = np.arange(action.start, action.start + action.n, dtype=np.float64)[None]
-        measured = (Channel(f"observation{i}", *each) for i, each in enumerate(_parts(seen)))
-        self.spec = Spec(name, tuple(measured), (Channel("action", *_parts(action)[0]),), 1.0)
+
+        command, self.form = command_channels(action)
+        self.spec = Spec(f"gym:{id_}", measured_channels(seen), command, 1.0)
         self._sees_images = bool(self.spec.measured[0].shape)
-        self._limit = registered.max_episode_steps or (
-            MOST_GAME_STEPS if self._sees_images else MOST_STEPS
-        )
+        stacking = {"frames": FRAMES, "longest_side": LONGEST_SIDE}
+        self.observer = Part("image", {**stacking}) if self._sees_images else Part("direct")
+        most = MOST_GAME_STEPS if self._sees_images else MOST_STEPS
+        self._options: dict[str, Any] = arguments | {
+            "max_episode_steps": (made and made.max_episode_steps) or most
+        }
+        states = math.prod(len(channel.choices) for channel in self.spec.measured)
+        self.best_agent = "q" if 0 < states <= MOST_BOXES else "dqn"
+
+    @staticmethod
+    def without_code(name: str) -> str:
+        """Its ID alone. Raises LookupError if only importing its module would register that."""
+        module, _, id_ = name.rpartition(":")
+        if module and id_ not in gymnasium.registry:
+            raise LookupError(id_)
+        return id_
 
     def task(self, seconds: float | None = None, rng: Generator | None = None) -> GymTask:
         return GymTask(self.threshold, seconds)
 
-    def guard(self) -> BoundsGuard:
-        return BoundsGuard(self.spec)
-
     def plant(self, on: str, purpose: Purpose, rng: Generator, gui: bool = False) -> Plant:
-        env = gymnasium.make(self._id, self._limit)
-        return GymPlant(env, self.spec, rng)
+        return GymPlant(
+            gymnasium.make(self._registered, **self._options), self.spec, self.form, rng
+        )
 
     def rollouts(self, on: str, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts:
-        if self._sees_images:  # each lane needs an observer of its own, to stack its frames
-            plants = [self.plant(on, purpose, rng) for _ in range(lanes)]
-            return LoopRollouts(plants, self.task, self.guard)
-        envs = gymnasium.make_vec(self._id, lanes, max_episode_steps=self._limit)
-        return GymRollouts(envs, self, rng)
+        """A vector environment serves unless frames are stacked, or actions need packing."""
+        if self._sees_images or self.form or type(self) is not GymProblem:
+            return super().rollouts(on, purpose, rng, lanes)
+        return GymRollouts(gymnasium.make_vec(self._registered, lanes, **self._options), self, rng)
 
     def recipe(self, agent: str, on: str) -> Recipe:
-        seen, rewards = self._survey()
-        return gym_recipes.recipe(agent, self.spec, self._actions, seen, rewards, self._threshold)
+        recipe = super().recipe(agent, on)
+        changes: dict[str, Any] = {"least_steps": 0, "enough": 0.9, "threshold": self._threshold}
+        if isinstance(recipe.settings, dqn_settings.Settings) and not self._sees_images:
+            changes |= {
+                "steps": 900 * K,
+                "check_every": 8 * K,
+                "restart_every": 300 * K,
+                "validation": 64,
+            }
+        elif not self._sees_images:
+            changes["validation"] = 1000
+        return recipe._replace(budget=ReturnBudget(**asdict(recipe.budget) | changes))
 
     def summarise(self, episodes: Sequence[Episode]) -> dict[str, float | None]:
         return {"threshold": self._threshold}
-
-    def _survey(self) -> tuple[Floats, Floats]:
-        """The observations and rewards that random actions meet, which set the scales."""
-        rng, lanes = Purpose.TUNING.rng(0), 2 if self._sees_images else 16
-        with closing(self.rollouts("gym", Purpose.TUNING, rng, lanes)) as rollouts:
-            steps = [rollouts.step(rng.choice(self._actions.T, lanes)) for _ in range(200)]
-        return np.vstack([s.after for s in steps]), np.hstack([s.reward[~s.invalid] for s in steps])

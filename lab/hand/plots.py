@@ -13,6 +13,7 @@ from ...controller.hand.rotations import about_z, from_quaternion, turn_between,
 from ...controller.hand.sensing import FACES, FINGERS, Reading
 from ...controller.interfaces import Floats
 from ...controller.recording import Recording
+from ..report.drawing import Drawing, Exhibit
 from ..report.pictures import BLUE, GREY, ORANGE
 
 ANIMATED_S = 20.0
@@ -22,6 +23,18 @@ _YAW, _PITCH = 0.6, 0.6
 _VIEW = np.array(
     [[0, 1, 0], [-math.sin(_PITCH), 0, math.cos(_PITCH)], [math.cos(_PITCH), 0, math.sin(_PITCH)]]
 ) @ about_z(-_YAW)
+
+
+def draw_run(recording: Recording, hand: Hand) -> Drawing:
+    explanation = (
+        f"At most the last {ANIMATED_S:g} s. The black outline is the goal, and a finger is "
+        "dark while it touches the cube."
+    )
+    exhibits = [
+        Exhibit("Animation", explanation, as_gif(animation(recording, hand))),
+        Exhibit("Traces", "As the sensors saw it.", traces(recording, hand)),
+    ]
+    return Drawing(exhibits, {"Hand": hand.name})
 
 
 def readings(recording: Recording, hand: Hand) -> Floats:
@@ -47,7 +60,7 @@ def traces(recording: Recording, hand: Hand) -> Figure:
     return figure
 
 
-def animation(recording: Recording, hand: Hand, side: int = 360) -> list[Image.Image]:
+def animation(recording: Recording, hand: Hand) -> list[Image.Image]:
     """The last `ANIMATED_S`, where the trouble is."""
     time_s, rows = recording.columns["time_s"], readings(recording, hand)
     frames = []
@@ -57,8 +70,12 @@ def animation(recording: Recording, hand: Hand, side: int = 360) -> list[Image.I
         before, between = Reading.of(first), Reading.of(first + share * (second - first))
         turn = share * turn_between(before.orientation, Reading.of(second).orientation)
         shown = between._replace(orientation=turned(before.orientation, turn), goal=before.goal)
-        frames.append(_Scene(hand, 2 * side).draw(shown, f"{now_s:.1f} s").reduce(2))
+        frames.append(frame(hand, shown, now_s))
     return frames
+
+
+def frame(hand: Hand, reading: Reading, time_s: float) -> Image.Image:
+    return _Scene(hand, 720).draw(reading, f"{time_s:.1f} s").reduce(2)  # for smooth edges
 
 
 def as_gif(frames: list[Image.Image]) -> bytes:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean, median
-from typing import NamedTuple, cast
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -11,76 +13,83 @@ from numpy.random import Generator
 from ...controller.hand import tasks
 from ...controller.hand.file import Hand
 from ...controller.hand.guard import HandGuard
-from ...controller.interfaces import Floats, Plant
+from ...controller.hand.sensing import Reading
+from ...controller.interfaces import Plant, Sample, Task
 from ...controller.loop import Episode
-from ...policies.hand import encodings
+from ...controller.recording import Recording, load_recording
+from ...policies.encoding import Encoding
+from ...policies.file import TrainedPolicy
+from ...policies.hand.encodings import HandEncoding
 from ...policies.neural import dqn_settings
-from ...policies.neural.network import Inputs
+from ...policies.registry import Part
 from ...policies.tabular import q
-from ..pendulum import recipes
-from ..pendulum.recipes import K
-from ..problem import Problem, Purpose, Recipe, ReturnBudget
-from ..rollouts import LoopRollouts, Rollouts
+from ..budget import K, ReturnBudget
+from ..deploy import open_bench
+from ..extras import require_extra
+from ..problem import Problem, Purpose, Recipe
+from ..report.drawing import Drawing
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 LANES = 12  # each is a PyBullet of its own, of 30 MB
 SHORT_S = 20.0  # of an episode for practice or validation
 
 
-class Kind(NamedTuple):
-    task: type[tasks.HandTask]
-    strength: float  # the share of the torque limit that it takes
+class HandProblem(Problem):
+    description = Hand
+    rig: Hand
+    trains_on = evaluates_on = shown_on = ("pybullet",)
+    observer, practice_s, is_slow = Part("hand"), SHORT_S, True
+
+    task_class: ClassVar[type[tasks.HandTask]]
+    strength = 0.55  # the share of the torque limit that it takes
     steps: int  # for a network
     threshold: float  # the validation return below which a network has not learned it
 
+    def __init__(self, rig: Hand) -> None:
+        self.rig, self.spec = rig, rig.spec
 
-KINDS = {
-    "hand-slide": Kind(tasks.Slide, 0.55, 120 * K, 80),
-    "hand-turn": Kind(tasks.Turn, 0.55, 200 * K, 100),
-    "hand-pivot": Kind(tasks.Pivot, 1.0, 360 * K, 60),
-    "hand-spin": Kind(tasks.Spin, 0.55, 160 * K, 50),
-    "hand-gait": Kind(tasks.Gait, 0.55, 200 * K, 40),
-}
+    def task(self, seconds: float | None = None, rng: Generator | None = None) -> Task:
+        return self.task_class(self.rig, np.random.default_rng(rng), seconds)
 
+    def practice_task(self, rng: Generator) -> Task:
+        task = super().practice_task(rng)
+        if isinstance(task, tasks.HandTask):
+            task.practice = True
+        return task
 
-class HandProblem(Problem):
-    trains_on: tuple[str, ...] = ("pybullet",)
-    evaluates_on: tuple[str, ...] = ("pybullet",)
-    is_slow = True
-
-    def __init__(self, name: str, hand: Hand) -> None:
-        self.name, self._hand, self.spec, self._kind = name, hand, hand.spec, KINDS[name]
-        self._has_goals = issubclass(self._kind.task, tasks.GoalTask)
-
-    @property
-    def rig(self) -> Hand:
-        return self._hand
-
-    def task(self, seconds: float | None = None, rng: Generator | None = None) -> tasks.HandTask:
-        return self._kind.task(self.rig, np.random.default_rng(rng), seconds)
-
-    def practice_task(self, rng: Generator) -> tasks.HandTask:
-        return self._kind.task(self.rig, rng, SHORT_S, practice=True)
+    def validation_task(self, rng: Generator) -> Task:
+        return self.task(SHORT_S, rng)
 
     def guard(self) -> HandGuard:
         return HandGuard(self.rig)
 
     def plant(self, on: str, purpose: Purpose, rng: Generator, gui: bool = False) -> Plant:
+        require_extra("pybullet", "bullet", "The hand")
         from ...sim.hand.plant import HandPlant
 
         return HandPlant(self.rig, rng, varied=purpose is not Purpose.RUN, gui=gui)
 
-    def rollouts(self, on: str, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts:
-        plants = [self.plant(on, purpose, rng) for _ in range(lanes)]
-        if purpose is Purpose.PRACTICE:
-            return LoopRollouts(plants, lambda: self.practice_task(rng), self.guard)
-        return LoopRollouts(plants, lambda: self.task(SHORT_S, rng), self.guard)
-
-    def network_view(self) -> tuple[Inputs, Floats]:
-        return encodings.inputs(self.rig), encodings.actions(self.rig, self._kind.strength)
+    def encoding(self) -> Encoding:
+        """Only our own tasks are known to be the same after a quarter turn."""
+        task = self.task(None, Purpose.TUNING.rng(0))
+        is_ours = type(task).__module__ == tasks.__name__
+        return HandEncoding(self.rig, self.strength, not isinstance(task, tasks.Spin), is_ours)
 
     def recipe(self, agent: str, on: str) -> Recipe:
-        (inputs, actions), steps = self.network_view(), self._kind.steps
-        periods = self.spec.period_s / 0.1
+        recipe, periods = super().recipe(agent, on), self.spec.period_s / 0.1
+        if agent == "q":
+            table = q.Settings(
+                discount=0.9**periods,
+                optimism=0.1,
+                rate=0.1,
+                rate_halving=1000,
+                epsilon=0.1,
+                trace=0.6,
+                lanes=LANES,
+            )
+            return recipe.tuned(table, _budget(80 * K, threshold=10))
         if agent == "dqn":
             settings = dqn_settings.Settings(
                 lanes=LANES,
@@ -92,30 +101,33 @@ class HandProblem(Problem):
                 rate=1.5e-3,
                 steps_per_update=4,
                 target_lag=50,
-                replay=steps // 3,
+                replay=self.steps // 3,
                 epsilon=0.1,
                 epsilon_steps=20 * K,
             )
-            if issubclass(self._kind.task, tasks.Reorient):  # more to learn, from larger rewards
+            if issubclass(self.task_class, tasks.Reorient):  # more to learn, from larger rewards
                 settings = replace(settings, width=192, n_step=3, reward_scale=0.15, rate=1e-3)
-            symmetries = encodings.symmetries(self.rig, mirrored=self._has_goals)
-            budget = _budget(steps, self._kind.threshold)
-            return recipes.with_dqn(inputs, actions, settings, budget, lambda _: symmetries)
-        if agent == "q":
-            table = q.Settings(
-                discount=0.9**periods,
-                optimism=0.1,
-                rate=0.1,
-                rate_halving=1000,
-                epsilon=0.1,
-                trace=0.6,
-                lanes=LANES,
-            )
-            cut = encodings.boxes(self.rig, towards_a_goal=self._has_goals)
-            return recipes.with_table(q.learner, cut, actions, table, _budget(80 * K, 10))
-        raise recipes.unsuited(agent, self.name, "q", "dqn")
+            recipe = recipe._replace(settings=settings)
+        return recipe._replace(budget=_budget(self.steps, self.threshold))
+
+    def draw_run(self, recording: Recording) -> Drawing:
+        from .plots import draw_run
+
+        return draw_run(recording, self.rig)
+
+    def draw_policy(self, policy: TrainedPolicy) -> Drawing:
+        with TemporaryDirectory() as folder, open_bench(self, "pybullet") as bench:
+            bench.run(policy, seconds=10, record=Path(folder, "run.csv"))
+            return Drawing(self.draw_run(load_recording(Path(folder, "run.csv"))).exhibits)
+
+    def draw_frame(self, sample: Sample) -> "Image":
+        from .plots import frame
+
+        return frame(self.rig, Reading.of(sample.seen), sample.time_s)
 
     def summarise(self, episodes: Sequence[Episode]) -> dict[str, float | None]:
+        if not isinstance(episodes[0].task, tasks.HandTask):
+            return super().summarise(episodes)
         figures = {key: [each.figures[key] for each in episodes] for key in episodes[0].figures}
         judged = [cast(tasks.HandTask, each.task) for each in episodes]
         contacts = np.concatenate([task.contacts for task in judged])
@@ -135,6 +147,34 @@ class HandProblem(Problem):
         return summary
 
 
+class Slide(HandProblem):
+    name, task_class, steps, threshold = "hand-slide", tasks.Slide, 120 * K, 80
+
+
+class Turn(HandProblem):
+    name, task_class, steps, threshold = "hand-turn", tasks.Turn, 200 * K, 100
+
+
+class Pivot(HandProblem):
+    name, task_class, steps, threshold = "hand-pivot", tasks.Pivot, 360 * K, 60
+    strength = 1.0
+
+
+class Spin(HandProblem):
+    name, task_class, steps, threshold = "hand-spin", tasks.Spin, 160 * K, 50
+
+
+class Gait(HandProblem):
+    name, task_class, steps, threshold = "hand-gait", tasks.Gait, 200 * K, 40
+
+
 def _budget(steps: int, threshold: float) -> ReturnBudget:
     """All of it is used, since there is always more to gain."""
-    return ReturnBudget(steps, 40 * K, steps, LANES, least_steps=steps, threshold=threshold)
+    return ReturnBudget(
+        steps=steps,
+        least_steps=steps,
+        check_every=40 * K,
+        restart_every=steps,
+        validation=LANES,
+        threshold=threshold,
+    )

@@ -7,25 +7,28 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ...controller.bounds import BoundsGuard
-from ...controller.interfaces import Plant
+from ...controller.errors import Unsuited
+from ...controller.interfaces import Plant, Task
 from ...controller.loop import Episode
-from ...controller.maze.file import MOVES, Cell, Maze
+from ...controller.maze.file import Cell, Maze
 from ...controller.maze.task import Escape
 from ...policies import generic_encoding as generic_encoding
-from ...policies.file import Validation
+from ...policies.encoding import Encoding
+from ...policies.file import TrainedPolicy, Validation
+from ...policies.generic_encoding import GenericEncoding
 from ...policies.neural import dqn_settings
 from ...policies.observers import DirectObserver
-from ...policies.policy import Rule
-from ...policies.tabular import actor_critic, model_based, q
+from ...policies.registry import Part
+from ...policies.rule import Rule
+from ...policies.tabular import model_based, q
 from ...sim.maze import GridPlant, most_steps, solve
-from ..pendulum import recipes
-from ..pendulum.recipes import K
-from ..problem import Problem, Purpose, Recipe, ReturnBudget
-from ..rollouts import LoopRollouts, Rollouts
+from ..agents.tabular import rewarded_actor_critic
+from ..budget import K, ReturnBudget
+from ..problem import Problem, Purpose, Recipe
+from ..report.drawing import Drawing, Exhibit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LatestBudget(ReturnBudget):
     """These learners converge, and good policies differ by less than validation could tell."""
 
@@ -41,46 +44,38 @@ class LatestBudget(ReturnBudget):
         return check.successes > 0 and super().is_reached(hopeful)
 
 
-class GridProblem(Problem):
-    name = "grid"
-    trains_on: tuple[str, ...] = ("fast",)
-    evaluates_on: tuple[str, ...] = ("fast",)
+class Grid(Problem):
+    name, description = "grid", Maze
+    rig: Maze
+    observer, best_agent, episodes_to_watch = Part("direct"), "model-based", 20_000
 
-    def __init__(self, maze: Maze) -> None:
-        self._maze, self.spec, self._limit = maze, maze.spec, most_steps(maze)
-        self._cells = list(maze.reachable())
-        self._exits = {cell: pay for cell, pay in maze.exits().items() if cell in self._cells}
+    def __init__(self, rig: Maze) -> None:
+        self.rig, self.spec, self._limit = rig, rig.spec, most_steps(rig)
+        self._cells = list(rig.reachable())
+        self._exits = {cell: pay for cell, pay in rig.exits().items() if cell in self._cells}
         self._seen = DirectObserver(self.spec).spread(np.array(self._cells, np.float64))
-        self.optimal = solve(maze)
+        self.optimal = solve(rig)
         self.best_utility = self.optimal[self._cells[0]][0]
 
-    @property
-    def rig(self) -> Maze:
-        return self._maze
-
-    def task(self, seconds: float | None = None, rng: Generator | None = None) -> Escape:
+    def task(self, seconds: float | None = None, rng: Generator | None = None) -> Task:
         return Escape(self._exits, self.rig.step, seconds or self._limit)
-
-    def guard(self) -> BoundsGuard:
-        return BoundsGuard(self.spec)
 
     def plant(self, on: str, purpose: Purpose, rng: Generator, gui: bool = False) -> Plant:
         return GridPlant(self.rig, rng)
-
-    def rollouts(self, on: str, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts:
-        return LoopRollouts(
-            [self.plant(on, purpose, rng) for _ in range(lanes)], self.task, self.guard
-        )
 
     def under(self, rule: Rule) -> dict[Cell, tuple[float, int]]:
         """Each cell's exact utility under a rule, and its move."""
         moves = rule.commands(self._seen)[:, 0].astype(int).tolist()
         return solve(self.rig, dict(zip(self._cells, moves, strict=True)))
 
+    def encoding(self) -> Encoding:
+        encoding = GenericEncoding(self.spec, self._seen, np.array([self.rig.step]))
+        encoding.discount = 1.0
+        encoding.largest_reward = max(*map(abs, self._exits.values()), -self.rig.step)
+        return encoding
+
     def recipe(self, agent: str, on: str) -> Recipe:
-        actions = np.arange(len(MOVES), dtype=np.float64)[None]
-        cut = generic_encoding.boxes(self.spec, self._seen, 1)
-        scale = max(*map(abs, self._exits.values()), -self.rig.step)
+        recipe, scale = super().recipe(agent, on), self.encoding().largest_reward
         hope = max(self._exits.values())
         ways: dict[str, Any] = {
             "epsilon": 0.3,
@@ -92,32 +87,45 @@ class GridProblem(Problem):
         def budget(steps_a_cell: int, least: int = 30 * K) -> LatestBudget:
             steps = min(max(least, steps_a_cell * len(self._cells)), 5000 * K)
             threshold = self.best_utility - 0.2 * (hope - self.best_utility)
-            return LatestBudget(steps, steps // 10, steps, 100, threshold=threshold)
+            return LatestBudget(
+                steps=steps,
+                check_every=steps // 10,
+                restart_every=steps,
+                validation=100,
+                threshold=threshold,
+            )
 
         match agent:
+            case "boxes":
+                raise Unsuited("it learns only to put off the end")
             case "q":
                 table = q.Settings(
                     discount=1.0, optimism=hope, rate=1.0, rate_halving=5.0, least_rate=0.0, **ways
                 )
-                return recipes.with_table(q.learner, cut, actions, table, budget(5 * K, 250 * K))
+                return recipe.tuned(table, budget(5 * K, least=250 * K))
             case "model-based":
                 model = model_based.Settings(
                     discount=1.0, optimism=hope, tolerance=-self.rig.step / 40, **ways
                 )
-                return recipes.with_table(model_based.learner, cut, actions, model, budget(5 * K))
+                return recipe.tuned(model, budget(5 * K))
             case "actor-critic":
-                pair = recipes.rewarded_actor_critic(1.0, scale)
-                return recipes.with_table(actor_critic.learner, cut, actions, pair, budget(5 * K))
+                return recipe.tuned(rewarded_actor_critic(1.0, scale), budget(5 * K))
             case "dqn":
                 settings = dqn_settings.Settings(
                     lanes=16, discount=1.0, n_step=1, reward_scale=1 / scale, batch=64,
                     steps_per_update=8, epsilon=0.3, epsilon_steps=5 * K, warm_up=500,
                     target_lag=20,
                 )  # fmt: skip
-                inputs = generic_encoding.inputs(self.spec, self._seen)
-                return recipes.with_dqn(inputs, actions, settings, budget(3 * K))
-        raise recipes.unsuited(agent, self.name, "q", "model-based", "actor-critic", "dqn")
+                return recipe.tuned(settings, budget(3 * K))
+        return recipe._replace(budget=budget(5 * K))
+
+    def draw_policy(self, policy: TrainedPolicy) -> Drawing:
+        from .plots import utilities
+
+        maps = {"This policy": self.under(policy.rule), "The best policy": self.optimal}
+        explanation = "Each cell's move, and its exact utility if those moves are followed."
+        return Drawing([Exhibit("Utilities", explanation, utilities(self.rig, maps))])
 
     def summarise(self, episodes: Sequence[Episode]) -> dict[str, float | None]:
-        falls = sum(episode.figures["falls"] for episode in episodes)
+        falls = sum(episode.figures.get("falls", 0) for episode in episodes)
         return {"falls": falls, "optimal_start_utility": self.best_utility}

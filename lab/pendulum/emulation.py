@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -15,18 +15,23 @@ from ...controller.errors import BadInput
 from ...controller.pendulum.flaws import Flaws
 from ...controller.pendulum.mechanics import Mechanics, Physics
 from ...controller.pendulum.rig import Rig
+from ...hardware.injection import Injection
 from ...hardware.virtual.avr import avr_board
 from ...hardware.virtual.board import host_board
 from ...hardware.virtual.rig import VirtualRig
-from ...hardware.virtual.serve import pseudo_terminal, serve
+from ...hardware.virtual.serve import pseudo_terminal, require_pty, serve
 from ...sim.pendulum.imperfect import ImperfectMechanics
 from ...sim.pendulum.randomisation import Randomisation, Sampler, upright
+from ..extras import require_extra
 from ..problem import Purpose
+from ..results import Result
+from ..terminal import on_signal, tell
 
 EMULATED = ("virtual", "avr")
 
 
 def bullet(rig: Rig, sampler: Sampler, gui: bool = False) -> Mechanics:
+    require_extra("pybullet", "bullet", "This plant")
     from ...sim.pendulum.bullet import BulletMechanics  # a run on a real port needs no pybullet
 
     return BulletMechanics(sampler, rig.pole.length_m, gui)
@@ -50,14 +55,6 @@ def nominal_rig(
     """A virtual rig that is as its file says, but for any flaws."""
     randomisation = Randomisation.fixed(Physics.of(rig), upright(rig))
     return virtual_rig(rig, on, Sampler(randomisation, Purpose.RUN.rng(seed)), gui, imperfect)
-
-
-def require_emulated(on: str | None, imperfect: int | None) -> None:
-    if imperfect is not None and on not in EMULATED:
-        raise BadInput(
-            f"--imperfect is for --on {' or '.join(EMULATED)}. For a served rig, give it to "
-            "`polebox rig serve`."
-        )
 
 
 class Served(NamedTuple):
@@ -93,6 +90,7 @@ def served_port(
     rig: Rig, on: str = "virtual", seed: int = 0, gui: bool = False, imperfect: int | None = None
 ) -> Iterator[str]:
     """The port of a virtual rig in real time. Its process ends when this one does."""
+    require_pty()
     with tempfile.TemporaryDirectory(prefix="polebox-") as folder:
         link = Path(folder, on)
         request = {
@@ -133,3 +131,37 @@ def _child() -> None:
         serve_at(nominal_rig(rig, **request), link, parent.is_alive)
     except BadInput as error:
         sys.exit(str(error))
+
+
+def serve_until_stopped(
+    link: Path,
+    rig: str | None,
+    avr: bool,
+    inject: Sequence[str],
+    gui: bool,
+    seed: int,
+    imperfect: int | None,
+) -> Result:
+    require_pty()
+    planned = [_parse_injection(text) for text in inject]
+    stop = threading.Event()
+    with on_signal(stop.set):
+        virtual = nominal_rig(Rig.load(rig), "avr" if avr else "virtual", seed, gui, imperfect)
+        for injection, armed_s in planned:
+            virtual.plan(injection, armed_s)
+        served = serve_at(virtual, link, lambda: not stop.is_set(), tell)
+    text = (
+        f"Stopped after {served.rig_time_s:g} s with fault {served.fault or 'none'}, "
+        f"motor duty {served.motor_duty} and {served.end_stop_hits} end-stop hits."
+    )
+    return Result(served._asdict(), text)
+
+
+def _parse_injection(text: str) -> tuple[Injection, float]:
+    name, _, seconds = text.partition("@")
+    try:
+        return Injection(name), float(seconds or 0)
+    except ValueError as error:
+        raise BadInput(
+            f"cannot inject {text!r}. Give FAULT or FAULT@SECONDS, from {', '.join(Injection)}."
+        ) from error

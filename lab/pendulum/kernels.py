@@ -4,11 +4,14 @@ Everything here calls the same pure functions as the step-by-step loop, and
 tests/lab/test_kernels.py holds the two to the same result.
 """
 
+import logging
 from collections.abc import Callable
 from functools import cache
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.core.errors import NumbaError
 from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.random import Generator
 
@@ -16,21 +19,44 @@ from ...controller.cartpole import Observation, State, at_rest, estimate, observ
 from ...controller.guard import Envelope, is_limited, safe_duty
 from ...controller.interfaces import Flags, Floats
 from ...controller.pendulum.mechanics import Physics
-from ...controller.pure import compiled, pure
-from ...controller.tasks import Goal, is_lost, is_over, reward
-from ...policies.learner import Transitions
-from ...policies.policy import Tensors
+from ...controller.pure import compilable, compiled, pure
+from ...controller.tasks import Goal, Reward, is_lost, is_over
+from ...policies.learner import Learner, Transitions
+from ...policies.rule import Tensors
 from ...policies.tabular.table import Boxes, Method, Step, TableLearner, find_box
 from ...sim.pendulum.fast import Dynamics
 from ...sim.pendulum.randomisation import Randomisation, Sampler, draw
 from ...sim.pendulum.sensors import Sensors, delayed, sense
-from ..rollouts import Rollouts, Trial
+from ..rollouts import Payoff, Rollouts, Trial, paid
+
+log = logging.getLogger(__name__)
 
 
 class World(NamedTuple):
     sensors: Sensors
     envelope: Envelope
     goal: Goal
+
+
+class Laws(NamedTuple):
+    """What is compiled in."""
+
+    dynamics: Dynamics
+    reward: Reward
+
+
+def compile_reward(reward: Reward, goal: Goal) -> Reward | None:
+    """None, and a warning, if it is more than numba knows."""
+    why = "it is no plain function"
+    if isinstance(reward, FunctionType):
+        try:
+            jitted = compilable(reward)
+            float(jitted(goal, State(0.0, 0.0, 0.0, 0.0), 0.0, 0.0, False))
+            return jitted
+        except (NumbaError, TypeError) as error:
+            why = next(line for line in str(error).splitlines() if not line.startswith("Failed in"))
+    log.warning("The reward cannot be compiled (%s), so training will be much slower.", why)
+    return None
 
 
 class Lane(NamedTuple):
@@ -74,7 +100,9 @@ def _begin(world: World, randomisation: Randomisation, rng: Generator) -> Lane:
 
 
 @cache
-def _stepper(dynamics: Dynamics) -> Callable[[World, Lane, float], tuple[Lane, float, bool, bool]]:
+def _stepper(laws: Laws) -> Callable[[World, Lane, float], tuple[Lane, float, bool, bool]]:
+    dynamics, reward = laws
+
     @pure
     def step(world: World, lane: Lane, requested: float) -> tuple[Lane, float, bool, bool]:
         """The lane a period later, the reward, whether it failed, and whether it ended."""
@@ -110,14 +138,21 @@ def _restart(
 
 
 @cache
-def _step_kernel(dynamics: Dynamics) -> Callable[..., None]:
-    step = _stepper(dynamics)
+def _step_kernel(laws: Laws) -> Callable[..., None]:
+    step = _stepper(laws)
 
     def kernel(
-        world: World, rows: Floats, commands: Floats, after: Floats, rewards: Floats, flags: Flags
+        world: World,
+        payoff: Payoff,
+        rows: Floats,
+        commands: Floats,
+        after: Floats,
+        rewards: Floats,
+        flags: Flags,
     ) -> None:
         for i in range(len(rows)):
-            lane, rewards[i], flags[0, i], flags[1, i] = step(world, _load(rows[i]), commands[i, 0])
+            lane, gained, flags[0, i], flags[1, i] = step(world, _load(rows[i]), commands[i, 0])
+            rewards[i] = paid(payoff, gained, flags[0, i])
             _store(rows[i], lane)
             for j, value in enumerate(observation(lane.seen, lane.requested)):
                 after[i, j] = value
@@ -126,12 +161,12 @@ def _step_kernel(dynamics: Dynamics) -> Callable[..., None]:
 
 
 @cache
-def _table_kernel(dynamics: Dynamics, method: Method) -> Callable[..., list[tuple[float, bool]]]:
-    step, choose, update = _stepper(dynamics), method.choose, method.update
+def _table_kernel(laws: Laws, method: Method) -> Callable[..., list[tuple[float, bool]]]:
+    step, choose, update = _stepper(laws), method.choose, method.update
 
     def kernel(
         world: World, randomisation: Randomisation, plant_rng: Generator, row: Floats, steps: int,
-        memory: Any, boxes: Boxes, actions: Floats, rng: Generator,
+        payoff: Payoff, memory: Any, boxes: Boxes, actions: Floats, rng: Generator,
     ) -> list[tuple[float, bool]]:  # fmt: skip
         trials = []
         lane = _load(row)
@@ -140,7 +175,10 @@ def _table_kernel(dynamics: Dynamics, method: Method) -> Callable[..., list[tupl
             action = choose(memory, box, rng)
             lane, gained, failed, done = step(world, lane, actions[0, action])
             next_box = find_box(boxes, observation(lane.seen, lane.requested)[:])
-            update(memory, Step(0, (box,), (action,), gained, (next_box,), failed, done))
+            update(
+                memory,
+                Step(0, (box,), (action,), paid(payoff, gained, failed), (next_box,), failed, done),
+            )
             if done:
                 trials.append((lane.earned, not failed))
                 lane = _begin(world, randomisation, plant_rng)
@@ -155,8 +193,8 @@ def _table_kernel(dynamics: Dynamics, method: Method) -> Callable[..., list[tupl
 class CompiledRollouts(Rollouts):
     """Rollouts on the `fast` plant."""
 
-    def __init__(self, world: World, dynamics: Dynamics, sampler: Sampler, lanes: int) -> None:
-        self._world, self._dynamics, self._sampler = world, dynamics, sampler
+    def __init__(self, world: World, laws: Laws, sampler: Sampler, lanes: int) -> None:
+        self._world, self._laws, self._sampler = world, laws, sampler
         self._rows = np.zeros((lanes, _WIDTH))
         self.observations = np.zeros((lanes, len(Observation._fields)))
         self.trials: list[Trial] = []
@@ -165,7 +203,9 @@ class CompiledRollouts(Rollouts):
     def step(self, commands: Floats) -> Transitions:
         before, lanes = self.observations, len(self._rows)
         after, rewards, flags = np.empty_like(before), np.empty(lanes), np.empty((2, lanes), bool)
-        _step_kernel(self._dynamics)(self._world, self._rows, commands, after, rewards, flags)
+        _step_kernel(self._laws)(
+            self._world, self.payoff, self._rows, commands, after, rewards, flags
+        )
         failed, done = flags
         self.observations = after
         if done.any():
@@ -181,13 +221,16 @@ class CompiledRollouts(Rollouts):
         self._rows, self.observations = snapshot["rows"], snapshot["observations"]
         return True
 
-    def practise_table(self, learner: TableLearner, steps: int) -> None:
+    def practise(self, learner: Learner, steps: int) -> bool:
         """The same as `steps` rounds of explore, step and learn, without leaving compiled code."""
-        trials = _table_kernel(self._dynamics, learner.method)(
+        if not isinstance(learner, TableLearner) or learner.lanes > 1:
+            return False
+        trials = _table_kernel(self._laws, learner.method)(
             self._world, self._sampler.randomisation, self._sampler.rng, self._rows[0], steps,
-            learner.memory, learner.boxes, learner.actions, learner.rng,
+            self.payoff, learner.memory, learner.boxes, learner.actions, learner.rng,
         )  # fmt: skip
         self.trials += map(Trial._make, trials)
+        return True
 
     def close(self) -> None:
         pass

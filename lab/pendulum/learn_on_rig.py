@@ -14,8 +14,8 @@ from typing import Any
 from ...controller.errors import BadInput, RigError
 from ...controller.interfaces import Outcome
 from ...controller.loop import Episode, run
-from ...controller.outputs import POLICY, RIG_FILE, Output, make_folder
-from ...controller.pendulum.rig_edit import as_file
+from ...controller.outputs import POLICY, Output, make_folder
+from ...controller.pendulum.rig_edit import RIG_FILE, as_file
 from ...controller.realtime import Timing
 from ...controller.recording import Recorder
 from ...hardware.plant import SerialPlant
@@ -25,11 +25,14 @@ from ...policies.file import TrainedPolicy
 from ...policies.pendulum.swing_up import SwingUp
 from ...policies.policy import FrozenPolicy
 from ..problem import Purpose
+from ..results import Result, Trained
 from ..rollouts import play
+from ..terminal import Operator
 from ..training.keeping import PolicyOutput
 from ..training.trainer import Training
 from .bring_up import excite
 from .bring_up.settle import HandsOff
+from .ports import open_rig
 from .problems import RigProblem, Swingup
 
 TRIALS = 5  # episodes on the rig for each policy
@@ -67,7 +70,7 @@ class RigTraining:
         self.problem, self._agent, self._tell = problem, agent, tell
         self._seed, self._settings, self._init, self._minutes = seed, settings, init, minutes
         self._training(0).refuse_unfit()
-        if init and init.origin.task != problem.name:
+        if init and (init.origin.based_on or init.origin.task) != problem.based_on:
             raise BadInput(f"--init is a policy for {init.origin.task}, and not {problem.name}.")
         self.out = PolicyOutput(out)
         self.folder = out.with_name(f"{out.stem}-episodes")
@@ -75,6 +78,7 @@ class RigTraining:
         self.rig_time_s = 0.0  # resets included
         self.steps = self.missed_deadlines = 0
         self.stopped_by = ""
+        self.saved: TrainedPolicy | None = None
         self._traces: list[Trace] = []
 
     @property
@@ -135,7 +139,7 @@ class RigTraining:
         """From here on the model, the guard and the firmware's limits are the fitted rig's."""
         length_m = self._serial.home().applied_to(self.problem.rig).track.length_m
         rig = excite.possible(self.problem.rig, values | {"track.length_m": length_m})
-        self.problem = type(self.problem)(rig)
+        self.problem = self.problem.with_rig(rig)
         self._rig_file.write(as_file(rig))
         self._plant.adopt(rig)
 
@@ -146,11 +150,7 @@ class RigTraining:
         self._serial.cue = Cue.NONE if plant is self._plant else Cue.RAISE
         while len(contender.episodes) < TRIALS and not self._is_late():
             timing = Timing()
-            about = {
-                "task": problem.name,
-                "on": self._serial.device.link.name,
-                "rig": problem.rig.model_dump(),
-            }
+            about = problem.about() | {"on": self._serial.device.link.name}
             recorder = Recorder(self._next_recording(), problem.spec, about)
             with self._serial.device.recording() as reports:
                 episode = run(plant, policy, problem.task(), problem.guard(), [timing, recorder])
@@ -174,8 +174,8 @@ class RigTraining:
 
     def _unattended(self, policy: TrainedPolicy) -> tuple[RigProblem, FrozenPolicy]:
         """To balance with nobody there, the rig swings the pole up itself, if it is able to."""
-        as_it_is = FrozenPolicy(policy.spec, policy.rule, self.problem.envelope)
-        if isinstance(self.problem, Swingup):
+        as_it_is = self.problem.policy(policy.rule)
+        if self.problem.cue is Cue.HANG or self.problem.spec.setpoint:
             return self.problem, as_it_is
         swingup, rng = Swingup(self.problem.rig), Purpose.TUNING.rng(self._seed)
         pumped = swingup.with_pump(policy.rule, rng)
@@ -184,7 +184,7 @@ class RigTraining:
         if fmean(trial.completed for trial in trials) < 0.9:
             self._tell("This rig cannot swing the pole up reliably, so someone has to raise it.")
             return self.problem, as_it_is
-        return swingup, FrozenPolicy(policy.spec, pumped, swingup.envelope)
+        return swingup, swingup.policy(pumped)
 
     def _next_recording(self) -> Path:
         paths = (self.folder / f"episode-{number:03}.csv" for number in count(1))
@@ -196,9 +196,51 @@ class RigTraining:
     def _save(self) -> None:
         self.rig_time_s = round(self._clock() - self._began_s, 1)
         if self.best:
-            policy = self.best.policy
-            ending = {"rig": self.problem.rig, "reached": self.reached}
-            origin = policy.origin.model_copy(update=ending)
-            self.out.save(TrainedPolicy(policy.spec, policy.rule, origin), self.reached)
+            ending = self.problem.about() | {"reached": self.reached}
+            origin = self.best.policy.origin.model_copy(update=ending)
+            self.saved = TrainedPolicy(self.problem.policy(self.best.policy.rule), origin)
+            self.out.save(self.saved, self.reached)
         if self.contenders and self.contenders[-1].is_new:
             self._latest.write(self.contenders[-1].policy.to_bytes())
+
+
+def learn_on_rig(
+    problem: RigProblem,
+    agent: str,
+    on: str,
+    out: Path,
+    operator: Operator,
+    imperfect: int | None,
+    **options: Any,
+) -> Trained:
+    training = RigTraining(problem, agent, out, tell=operator.tell, **options)
+    with open_rig(problem.rig, on, operator, imperfect=imperfect) as plant:
+        training.run(plant)
+    return Trained(training.saved, _result(training), training.stopped_by == "interrupted")
+
+
+def _result(training: RigTraining) -> Result:
+    out, best, minutes = training.out.path, training.best, training.rig_time_s / 60
+    lines = [f"Stopped: {training.stopped_by}."] if training.stopped_by else []
+    if best:
+        lines.append(
+            f"Saved the {'new' if best.is_new else 'old'} policy as {out}: {best.successes} of "
+            f"{len(best.episodes)} episodes, after {minutes:.1f} minutes on the rig."
+        )
+    else:
+        lines.append(f"No policy finished an episode on the rig, so {out} was not written.")
+    lines += training.out.note
+    lines.append(f"The episodes and the fitted rig file are in {training.folder}.")
+    data = {
+        "policy": str(out) if best else None,
+        "reached_target": training.reached,
+        "stopped_by": training.stopped_by or None,
+        "tried": [
+            {"new": each.is_new, "successes": each.successes, "episodes": len(each.episodes)}
+            for each in training.contenders
+        ],
+        "rig_time_s": training.rig_time_s,
+        "steps": training.steps,
+        "missed_deadlines": training.missed_deadlines,
+    }
+    return Result(data, "\n".join(lines), training.reached and not training.stopped_by)

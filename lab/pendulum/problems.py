@@ -1,136 +1,202 @@
-"""The cart-pole problems: `classic`, and `balance` and `swingup` on a rig."""
+"""The cart-pole's problems: `classic`, and `balance` and `swingup` on a rig."""
 
+import copy
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
-from statistics import fmean, median
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from statistics import median
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.random import Generator
 
 from ...controller import tasks
 from ...controller.bounds import BoundsGuard
-from ...controller.cartpole import State
+from ...controller.cartpole import SMOOTHING_S, State
+from ...controller.errors import BadInput, Unsuited
 from ...controller.guard import Envelope, RigGuard
-from ...controller.interfaces import Floats, Guard, Plant, Spec
+from ...controller.interfaces import Floats, Guard, Plant, Sample, Task
 from ...controller.loop import Episode
 from ...controller.pendulum.mechanics import Physics
 from ...controller.pendulum.rig import Rig
-from ...controller.tasks import CartPoleTask, Goal
+from ...controller.recording import Recording
+from ...controller.tasks import CartPoleTask, Goal, Reward
+from ...hardware.link import SerialLink
+from ...hardware.plant import SerialPlant
 from ...hardware.protocol import Cue
 from ...hardware.virtual.rig import VirtualPlant
-from ...policies.neural.network import Inputs
+from ...policies.encoding import Encoding
+from ...policies.file import TrainedPolicy
 from ...policies.pendulum import encodings
 from ...policies.pendulum.swing_up import SwingUp
-from ...policies.policy import Rule
+from ...policies.registry import Part
+from ...policies.rule import Rule
 from ...sim.pendulum import classic, fast
 from ...sim.pendulum.plant import SimulatedPlant
 from ...sim.pendulum.randomisation import Randomisation, Sampler, around, hanging, upright
 from ...sim.pendulum.sensors import Sensors
-from ..problem import Problem, Purpose, Recipe
-from ..rollouts import LoopRollouts, Rollouts
+from ..extras import has_pybullet
+from ..problem import Opening, Problem, Purpose, Recipe
+from ..report.drawing import Drawing
+from ..rollouts import Payoff, Rollouts
 from . import recipes
-from .emulation import EMULATED, bullet, virtual_rig
+from .bring_up.settle import HandsOff
+from .emulation import EMULATED, bullet, served_port, virtual_rig
 from .pump import with_tuned_pump
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from PIL.Image import Image
+
+    from ..results import Trained
+
+UNGUARDED = Envelope(travel_m=math.inf, stopping_time_s=0.0, sway_m=0.0, stride_m=1.0, max_duty=1.0)
 
 
 class CartPoleProblem(Problem):
-    spec: Spec
+    """A subclass that changes only `reward` or `goal` trains as quickly as these do."""
+
+    observer = Part("cart-pole", {"smoothing_s": SMOOTHING_S})
+    reward: Reward = staticmethod(tasks.reward)
     goal: Goal
-    practice: Goal  # short episodes show a learner more starts
     sensors: Sensors
-    envelope: Envelope
     dynamics: fast.Dynamics
 
     @abstractmethod
     def randomisation(self, purpose: Purpose) -> Randomisation: ...
 
     @abstractmethod
-    def network_view(self) -> tuple[Inputs, Floats]:
-        """A network's inputs and actions."""
+    def model(self) -> tuple[Physics, float]:
+        """Its physics, and the cart's travel."""
 
     @abstractmethod
-    def guard(self) -> Guard: ...
+    def stock_encoding(self) -> encodings.CartPoleEncoding: ...
 
-    def task(self, seconds: float | None = None, rng: Generator | None = None) -> CartPoleTask:
-        return CartPoleTask(self.goal._replace(until_s=seconds or self.goal.until_s))
+    def task(self, seconds: float | None = None, rng: Generator | None = None) -> Task:
+        return CartPoleTask(self.goal._replace(until_s=seconds or self.goal.until_s), self.reward)
 
-    def practice_task(self, rng: Generator) -> CartPoleTask:
-        return CartPoleTask(self.practice)
+    def plant(self, on: str, purpose: Purpose, rng: Generator, gui: bool = False) -> Plant:
+        mechanics = fast.FastMechanics(Sampler(self.randomisation(purpose), rng), self.dynamics)
+        return SimulatedPlant(self.spec, mechanics, self.sensors)
+
+    def encoding(self) -> Encoding:
+        encoding = self.stock_encoding()
+        return replace(encoding, is_symmetric=self._is_symmetric(), setpoint=self.spec.setpoint)
+
+    def rollouts(self, on: str, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts:
+        task = self.practice_task(rng) if purpose is Purpose.PRACTICE else self.validation_task(rng)
+        if isinstance(task, CartPoleTask) and self.is_compiled(on):
+            rollouts = self.compiled(task.goal, Sampler(self.randomisation(purpose), rng), lanes)
+        else:
+            rollouts = super().rollouts(on, purpose, rng, lanes)
+        if purpose is Purpose.PRACTICE and self._plain_reward is not tasks.reward:
+            rollouts.payoff = self._payoff
+        return rollouts
+
+    def is_compiled(self, on: str) -> bool:
+        """The kernels know our plant, guard and task, and any reward that numba can compile."""
+        is_ours = type(self).plant.__module__ == __name__ and not self.spec.setpoint
+        is_ours &= type(self.guard()) in (RigGuard, BoundsGuard)
+        return on == "fast" and is_ours and self._compiled_reward is not None
+
+    def compiled(self, goal: Goal, sampler: Sampler, lanes: int) -> Rollouts:
+        from .kernels import CompiledRollouts, Laws, World
+
+        world = World(self.sensors, getattr(self.guard(), "envelope", UNGUARDED), goal)
+        laws = Laws(self.dynamics, self._compiled_reward or tasks.reward)
+        return CompiledRollouts(world, laws, sampler, lanes)
 
     def summarise(self, episodes: Sequence[Episode]) -> dict[str, float | None]:
         """An episode that fails never comes upright. Effort and reversals count once it has."""
-        held = [episode.figures for episode in episodes if episode.completed]
-        times_s = [each["time_to_upright_s"] for each in held]
-        median_s = median(times_s + [math.inf] * (len(episodes) - len(held)))
-        figures: dict[str, float | None] = {
-            f"mean_{name}": fmean(each[name] for each in held) if held else None
-            for name in ("effort", "reversals_per_s")
-        }
+        held = [episode for episode in episodes if episode.completed]
+        means = super().summarise(held)
+        figures = {"mean_effort": None, "mean_reversals_per_s": None} | means
+        figures.pop("mean_time_to_upright_s", None)
         if self.goal.from_s:
+            times_s = [each.figures.get("time_to_upright_s", math.inf) for each in held]
+            median_s = median(times_s + [math.inf] * (len(episodes) - len(held)))
             figures["median_time_to_upright_s"] = median_s if median_s < math.inf else None
         return figures
 
-    def plant(self, on: str, purpose: Purpose, rng: Generator, gui: bool = False) -> Plant:
-        return self.sampled_plant(on, Sampler(self.randomisation(purpose), rng), gui)
+    def draw_policy(self, policy: TrainedPolicy) -> Drawing:
+        from .plots import decisions
 
-    def sampled_plant(self, on: str, sampler: Sampler, gui: bool = False) -> Plant:
-        return SimulatedPlant(self.spec, fast.FastMechanics(sampler, self.dynamics), self.sensors)
+        return decisions(policy, self.goal)
 
-    def rollouts(self, on: str, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts:
-        sampler = Sampler(self.randomisation(purpose), rng)
-        goal = self.practice if purpose is Purpose.PRACTICE else self.goal
-        if on == "fast":
-            return self.compiled(goal, sampler, lanes)
-        plants = [self.sampled_plant(on, sampler) for _ in range(lanes)]
-        return LoopRollouts(plants, lambda: CartPoleTask(goal), self.guard)
+    def draw_frame(self, sample: Sample) -> "Image":
+        from .plots import frame
 
-    def compiled(self, goal: Goal, sampler: Sampler, lanes: int) -> Rollouts:
-        from .kernels import CompiledRollouts, World
+        pole_m = self.rig.pole.length_m if self.rig else 2 * self.model()[0].pole_com_m
+        x_m, theta_rad = sample.measured
+        return frame(self.goal.x_limit_m, pole_m, x_m, theta_rad, sample.time_s)
 
-        return CompiledRollouts(
-            World(self.sensors, self.envelope, goal), self.dynamics, sampler, lanes
+    @property
+    def _plain_reward(self) -> Reward | None:
+        """None for a task of another class, of which nothing is known."""
+        task = self.task(None, Purpose.TUNING.rng(0))
+        return task.reward if type(task) is CartPoleTask else None
+
+    @cached_property
+    def _compiled_reward(self) -> Reward | None:
+        if (reward := self._plain_reward) is None or reward is tasks.reward:
+            return reward
+        from .kernels import compile_reward
+
+        return compile_reward(reward, self.goal)
+
+    @cached_property
+    def _payoff(self) -> Payoff:
+        return Payoff.of(self.survey(self.stock_encoding().network_duties, lanes=64))
+
+    def _is_symmetric(self) -> bool:
+        """A learner may mirror its steps only if the reward is the same seen from behind."""
+        if (reward := self._plain_reward) is None or self.spec.setpoint:
+            return False
+        sizes = [self.goal.x_scale_m, 1, 3, 2 * self.goal.natural_rad_s, 1, 1]
+        draws = Purpose.TUNING.rng(0).uniform(-1, 1, (200, len(sizes))) ** 3 * sizes
+        here, mirrored = (
+            [reward(self.goal, State(*row[:4]), row[4], row[5], False) for row in rows.tolist()]
+            for rows in (draws, -draws)
         )
+        return bool(np.allclose(here, mirrored))
 
 
 class Classic(CartPoleProblem):
-    name = "classic"
-    rig = None
-    trains_on: tuple[str, ...] = ("fast",)
-    evaluates_on: tuple[str, ...] = ("fast",)
+    name, spec, goal = "classic", tasks.CLASSIC_SPEC, tasks.CLASSIC
 
     def __init__(self) -> None:
-        self.spec, self.goal = tasks.CLASSIC_SPEC, tasks.CLASSIC
         self.sensors, self.dynamics = classic.SENSORS, classic.advance
-        self.envelope = Envelope(math.inf, 0.0, 0.0, 1.0, 1.0)
-        self.practice = self.goal
 
     def randomisation(self, purpose: Purpose) -> Randomisation:
         return classic.RANDOMISATION
 
-    def guard(self) -> Guard:
-        return BoundsGuard(self.spec)
+    def model(self) -> tuple[Physics, float]:
+        return classic.PHYSICS, self.goal.x_limit_m
 
-    def network_view(self) -> tuple[Inputs, Floats]:
-        return encodings.balancing_inputs(encodings.CLASSIC), encodings.duties(1.0)
+    def stock_encoding(self) -> encodings.CartPoleEncoding:
+        return encodings.for_classic()
 
     def recipe(self, agent: str, on: str) -> Recipe:
-        return recipes.classic(agent, self.network_view())
+        return recipes.classic(agent, super().recipe(agent, on))
 
 
 class RigProblem(CartPoleProblem):
-    name: str
+    description = Rig
+    rig: Rig
     cue: Cue  # how a rig's owner is asked to place the pole
     trains_on: tuple[str, ...] = ("fast", "pybullet")
-    evaluates_on: tuple[str, ...] = ("pybullet", "fast", *EMULATED)
+    evaluates_on: tuple[str, ...] = ("pybullet", "fast") if has_pybullet() else ("fast", "pybullet")
+    emulated_on = EMULATED
+    shown_on = ("pybullet", *EMULATED)
 
     def __init__(self, rig: Rig) -> None:
-        self._rig, self.spec = rig, rig.spec
-        self.sensors, self.envelope, self.dynamics = Sensors.of(rig), Envelope.of(rig), fast.advance
-
-    @property
-    def rig(self) -> Rig:
-        return self._rig
+        self.rig, self.spec = rig, rig.spec
+        self.sensors, self.dynamics = Sensors.of(rig), fast.advance
+        self.limit = Part("travel", Envelope.of(rig)._asdict())
 
     @abstractmethod
     def starts(self, purpose: Purpose) -> Floats: ...
@@ -140,49 +206,80 @@ class RigProblem(CartPoleProblem):
             return Randomisation.fixed(Physics.of(self.rig), self.starts(purpose))
         return Randomisation.varied(self.rig, self.starts(purpose))
 
+    def model(self) -> tuple[Physics, float]:
+        return Physics.of(self.rig), self.rig.travel_m
+
     def guard(self) -> Guard:
         return RigGuard(self.rig)
 
-    def sampled_plant(self, on: str, sampler: Sampler, gui: bool = False) -> Plant:
-        if on == "fast":
-            return super().sampled_plant(on, sampler)
-        return SimulatedPlant(self.spec, bullet(self.rig, sampler, gui), self.sensors)
-
     def plant(self, on: str, purpose: Purpose, rng: Generator, gui: bool = False) -> Plant:
-        return (
-            self.emulated(on, purpose, rng)
-            if on in EMULATED
-            else super().plant(on, purpose, rng, gui)
-        )
+        if on == "fast":
+            return super().plant(on, purpose, rng)
+        mechanics = bullet(self.rig, Sampler(self.randomisation(purpose), rng), gui)
+        return SimulatedPlant(self.spec, mechanics, self.sensors)
 
-    def emulated(
-        self, on: str, purpose: Purpose, rng: Generator, imperfect: int | None = None
-    ) -> Plant:
-        virtual = virtual_rig(
-            self.rig, on, Sampler(self.randomisation(purpose), rng), imperfect=imperfect
-        )
-        return VirtualPlant(virtual, self.rig, self.cue)
+    def connect(self, port: str, tell: Callable[[str], None]) -> Plant:
+        serial = SerialPlant(SerialLink(port), self.rig, self.cue, tell)
+        return HandsOff(serial, tell) if self.cue is Cue.HANG else serial
+
+    @contextmanager
+    def emulate(self, on: str, purpose: Purpose, rng: Generator, how: Opening) -> Iterator[Plant]:
+        """In real time for a run, and otherwise in lockstep."""
+        with ExitStack() as stack:
+            if purpose is Purpose.RUN:
+                serving = served_port(
+                    self.rig, on, int(rng.integers(2**32)), how.gui, how.imperfect
+                )
+                plant = RigProblem.connect(self, stack.enter_context(serving), how.tell)
+            else:
+                sampler = Sampler(self.randomisation(purpose), rng)
+                plant = VirtualPlant(
+                    virtual_rig(self.rig, on, sampler, how.gui, how.imperfect), self.rig, self.cue
+                )
+            yield stack.enter_context(plant)
+
+    def train_on_rig(self, agent: str, on: str, out: Path, **options: Any) -> "Trained":
+        from .learn_on_rig import learn_on_rig
+
+        return learn_on_rig(self, agent, on, out, **options)
+
+    def draw_run(self, recording: Recording) -> Drawing:
+        from .plots import draw_run
+
+        return draw_run(recording, self.rig)
+
+    def robustness(self, policy: TrainedPolicy, episodes: int, seed: int) -> tuple[Any, "Figure"]:
+        from . import robustness
+
+        if not self.is_compiled("fast"):
+            raise BadInput(f"--robustness needs compiled rollouts, and {self.name} has none.")
+        maps = robustness.survey(policy.rule, self, episodes, seed)
+        title = f"{policy.origin.agent} on {self.name}"
+        return [each.data for each in maps], robustness.draw(maps, title)
 
 
 class Balance(RigProblem):
-    name, cue = "balance", Cue.RAISE
+    name, cue, practice_s = "balance", Cue.RAISE, 10.0
 
-    def __init__(self, rig: Rig, restless: float = 0.0) -> None:
+    def __init__(self, rig: Rig) -> None:
         super().__init__(rig)
-        self.goal = tasks.balance(rig)._replace(restless=restless)
-        self.practice = self.goal._replace(until_s=10.0)
+        self.goal = tasks.balance(rig)
 
     def starts(self, purpose: Purpose) -> Floats:
         return upright(self.rig)
 
-    def network_view(self) -> tuple[Inputs, Floats]:
-        inputs = encodings.balancing_inputs(encodings.Scales.of(self.rig))
-        return inputs, encodings.network_duties(self.rig)
+    def stock_encoding(self) -> encodings.CartPoleEncoding:
+        return encodings.for_balance(self.rig)
 
     def recipe(self, agent: str, on: str) -> Recipe:
-        recipe = recipes.balance(agent, self.rig, self.network_view(), slow=on != "fast")
-        # Unlike a table, a network can leave the motor alone, and is paid for doing so.
-        return recipe._replace(proxy=Balance(self.rig, 0.1)) if agent == "dqn" else recipe
+        recipe = recipes.balance(
+            agent, super().recipe(agent, on), self.rig, not self.is_compiled(on)
+        )
+        if agent not in recipes.NETWORKS:
+            return recipe
+        quiet = copy.copy(self)  # unlike a table, a network can leave the motor alone
+        quiet.goal = self.goal._replace(restless=self.goal.restless or 0.1)
+        return recipe._replace(proxy=quiet)
 
 
 class Swingup(RigProblem):
@@ -190,12 +287,17 @@ class Swingup(RigProblem):
 
     def __init__(self, rig: Rig) -> None:
         super().__init__(rig)
-        self.goal = tasks.swingup(rig)
-        self.practice = self.goal._replace(from_s=math.inf, until_s=25 / rig.natural_rad_s)
+        self.goal, self.practice_s = tasks.swingup(rig), 25 / rig.natural_rad_s
+
+    def practice_task(self, rng: Generator) -> Task:
+        task = super().practice_task(rng)
+        if isinstance(task, CartPoleTask):
+            task.goal = task.goal._replace(from_s=math.inf)  # no fall ends it
+        return task
 
     def starts(self, purpose: Purpose) -> Floats:
         """Practice also starts anywhere and near the top, which a beginner would never reach."""
-        if purpose is not Purpose.PRACTICE:
+        if purpose not in (Purpose.PRACTICE, Purpose.SURVEY):
             return hanging(self.rig)
         x_m, rate, rest = 0.5 * self.rig.travel_m, self.rig.natural_rad_s, State(0, 0, 0, 0)
         anywhere = around(rest, State(x_m, 0, math.pi, rate))
@@ -203,23 +305,20 @@ class Swingup(RigProblem):
         last_swing = around(State(0, 0, math.pi, 1.8 * rate), State(x_m, 0, 0, 0.3 * rate))
         return np.concatenate([hanging(self.rig), anywhere, last_swing, near_the_top])
 
-    def network_view(self) -> tuple[Inputs, Floats]:
-        return encodings.swinging_inputs(self.rig), encodings.network_duties(self.rig)
+    def stock_encoding(self) -> encodings.CartPoleEncoding:
+        return encodings.for_swingup(self.rig)
 
     def recipe(self, agent: str, on: str) -> Recipe:
-        if agent == "dqn":
-            return recipes.swingup(self.rig, self.network_view(), slow=on != "fast")
+        if agent in recipes.NETWORKS:
+            return recipes.swingup(
+                agent, super().recipe(agent, on), self.rig, not self.is_compiled(on)
+            )
+        if self._plain_reward is not tasks.reward or self.spec.setpoint:
+            raise Unsuited("it would learn to balance and be given a pump, whatever the task")
         easier = Balance(self.rig)
         return easier.recipe(agent, on)._replace(proxy=easier, finish=self.with_pump)
 
     def with_pump(self, balancer: Rule, rng: Generator) -> SwingUp:
-        randomisation, goal = (
-            self.randomisation(Purpose.TUNING),
-            self.goal._replace(from_s=9.0, until_s=10.0),
-        )
-        return with_tuned_pump(
-            balancer,
-            self.rig,
-            lambda lanes: self.compiled(goal, Sampler(randomisation, rng), lanes),
-            rng,
-        )
+        sampler = Sampler(self.randomisation(Purpose.TUNING), rng)
+        goal = self.goal._replace(from_s=9.0, until_s=10.0)
+        return with_tuned_pump(balancer, self.rig, partial(self.compiled, goal, sampler), rng)

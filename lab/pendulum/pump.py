@@ -9,7 +9,7 @@ from ...controller.pendulum.mechanics import Physics
 from ...controller.pendulum.rig import Rig
 from ...policies.pendulum import lqr
 from ...policies.pendulum.swing_up import Gauges, Pump, SwingUp
-from ...policies.policy import Rule
+from ...policies.rule import Rule
 from ..rollouts import Rollouts, play
 
 GENERATIONS, CANDIDATES, ELITE, RIGS_EACH = 12, 64, 10, 12

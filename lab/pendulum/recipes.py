@@ -1,36 +1,30 @@
-"""The default settings of each agent for each cart-pole task."""
+"""Each agent's settings for the cart-pole's tasks. An agent that is not named here has its own."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from functools import partial
+from typing import Protocol, runtime_checkable
 
-from numpy.random import Generator
-
-from ...controller import tasks
-from ...controller.errors import BadInput
-from ...controller.interfaces import Floats
+from ...controller.errors import Unsuited
 from ...controller.pendulum.mechanics import Physics
 from ...controller.pendulum.rig import Rig
 from ...policies.file import Validation
-from ...policies.learner import Learner
 from ...policies.neural import dqn_settings
-from ...policies.neural.convnet import Contrast, Convnet
-from ...policies.neural.network import Inputs, Network
-from ...policies.neural.symmetry import Symmetry
-from ...policies.pendulum import encodings, lqr
+from ...policies.pendulum import lqr
 from ...policies.tabular import actor_critic, boxes, model_based, q
-from ...policies.tabular.table import Boxes, Table
-from ...sim.pendulum.classic import PHYSICS
-from ..extras import require_extra
-from ..problem import Budget, Recipe, Setup
+from ..budget import Budget, K, M
+from ..problem import Problem, Recipe
 
-AGENTS = ("boxes", "q", "dqn", "lqr", "actor-critic", "model-based")
-K, M = 1000, 1_000_000
-R = TypeVar("R", Table, Network, Convnet)
-S = TypeVar("S")
+NETWORKS = ("dqn",)
+SLOW_VALIDATION = 20  # episodes, on a plant that is not compiled
 
 
-@dataclass(frozen=True)
+@runtime_checkable
+class Modelled(Protocol):
+    def model(self) -> tuple[Physics, float]:
+        """Its physics, and the cart's travel."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class StyleBudget(Budget):
     """One failure in 300 costs as much as 1% of the return, which pays for speed and quiet.
 
@@ -38,167 +32,99 @@ class StyleBudget(Budget):
     """
 
     def score(self, check: Validation) -> tuple[float, ...]:
-        return check.mean_return * (check.successes / check.episodes) ** 3, check.mean_return
+        lost = 1 - (check.successes / check.episodes) ** 3
+        return check.mean_return - lost * abs(check.mean_return), check.mean_return
 
 
-def _start(setup: Setup, blank: R) -> R:
-    if setup.start is None:
-        return blank
-    if not isinstance(setup.start, type(blank)):
-        raise BadInput(f"this agent learns a {blank.kind}, and --init holds a {setup.start.kind}.")
-    return setup.start
-
-
-def with_table(
-    learner: Callable[[Table, S, Generator], Learner],
-    cut: Boxes,
-    actions: Floats,
-    settings: S,
-    budget: Budget,
-) -> Recipe:
-    blank = Table.blank(cut, actions)
-    return Recipe(settings, budget, lambda s: learner(_start(s, blank), s.settings, s.rng))
-
-
-def rewarded_actor_critic(discount: float, scale: float) -> actor_critic.Settings:
-    """For tasks whose end is no failure. `scale` is the size of their utilities."""
-    return actor_critic.Settings(
-        signal="reward",
-        discount=discount,
-        actor_rate=0.5 / scale,
-        critic_rate=0.2,
-        actor_trace=0.5,
-        critic_trace=0.5,
-    )
-
-
-def with_dqn(
-    inputs: Inputs | Contrast,
-    actions: Floats,
-    settings: dqn_settings.Settings,
-    budget: Budget,
-    symmetries: Callable[[Inputs], Sequence[Symmetry]] = lambda _: (),
-) -> Recipe:
-    require_extra("torch", "neural", "Training a network")
-
-    def make(setup: Setup) -> Learner:
-        from ...policies.neural.dqn import DQN
-
-        s = setup.settings
-        if setup.start or setup.taught:  # neither scatter nor shake out what it knows
-            s = replace(s, epsilon_steps=1, rate=s.rate / 4 if setup.start else s.rate)
-        if isinstance(inputs, Contrast):
-            blank = Convnet.random(inputs, s.width, actions, setup.rng)
-            return DQN(_start(setup, blank), s, setup.steps, setup.rng)
-        start = _start(setup, Network.random(inputs, s.width, actions, setup.rng))
-        return DQN(start, s, setup.steps, setup.rng, symmetries(start.inputs))
-
-    return Recipe(settings, budget, make)
-
-
-def with_lqr(physics: Physics, period_s: float, travel_m: float, validation: int) -> Recipe:
-    budget = Budget(0, 1, 1, validation)
+def lqr_recipe(problem: Problem) -> Recipe:
+    if not isinstance(problem, Modelled) or problem.spec.setpoint:
+        raise Unsuited("it needs a cart-pole's model, and holds the cart at the middle")
+    physics, travel_m = problem.model()
+    budget = Budget(steps=0, check_every=1, restart_every=1)
     return Recipe(
-        lqr.Settings(), budget, lambda s: lqr.design(physics, period_s, travel_m, s.settings)
+        lqr.Settings(),
+        budget,
+        lambda s: lqr.design(physics, problem.spec.period_s, travel_m, s.settings),
     )
 
 
-def unknown(agent: str) -> BadInput:
-    return BadInput(f"no agent {agent!r}. The agents are {', '.join(AGENTS)}.")
-
-
-def unsuited(agent: str, task: str, *suited: str) -> BadInput:
-    if agent not in AGENTS:
-        return unknown(agent)
-    return BadInput(f"{agent} cannot learn {task}. These can: {', '.join(suited)}.")
-
-
-def classic(agent: str, view: tuple[Inputs, Floats]) -> Recipe:
-    actions, goal = encodings.duties(1.0), tasks.CLASSIC
+def classic(agent: str, recipe: Recipe) -> Recipe:
+    budget = partial(Budget, validation=50)
+    by_failure = partial(budget, enough=0.9, target=0.5)  # these keep forgetting, and so restart
     match agent:
         case "boxes":
-            budget = Budget(20 * M, 500 * K, 2 * M, 50, enough=0.9, target=0.5)
-            return with_table(
-                boxes.learner, encodings.classic_boxes(), actions, boxes.Settings(), budget
+            return recipe.tuned(
+                boxes.Settings(), by_failure(steps=20 * M, check_every=500 * K, restart_every=2 * M)
+            )
+        case "actor-critic":
+            return recipe.tuned(
+                actor_critic.Settings(),
+                by_failure(steps=10 * M, check_every=200 * K, restart_every=M),
             )
         case "q":
-            cut = encodings.fine_boxes(encodings.CLASSIC)
-            return with_table(q.learner, cut, actions, q.Settings(), Budget(20 * M, M, 10 * M, 50))
-        case "actor-critic":
-            budget = Budget(10 * M, 200 * K, M, 50, enough=0.9, target=0.5)
-            cut = encodings.classic_boxes()
-            return with_table(actor_critic.learner, cut, actions, actor_critic.Settings(), budget)
+            return recipe.tuned(
+                q.Settings(), budget(steps=20 * M, check_every=M, restart_every=10 * M)
+            )
         case "model-based":
-            cut, budget = encodings.fine_boxes(encodings.CLASSIC), Budget(5 * M, 500 * K, 5 * M, 50)
-            return with_table(model_based.learner, cut, actions, model_based.Settings(), budget)
+            return recipe.tuned(
+                model_based.Settings(),
+                budget(steps=5 * M, check_every=500 * K, restart_every=5 * M),
+            )
         case "dqn":
-            budget = Budget(2 * M, 100 * K, M, 50)
-            return with_dqn(*view, dqn_settings.Settings(), budget, encodings.mirror)
-        case "lqr":
-            return with_lqr(PHYSICS, goal.period_s, goal.x_limit_m, 50)
-    raise unknown(agent)
+            return recipe.tuned(
+                dqn_settings.Settings(), budget(steps=2 * M, check_every=100 * K, restart_every=M)
+            )
+    return recipe._replace(budget=replace(recipe.budget, validation=50))
 
 
-def balance(agent: str, rig: Rig, view: tuple[Inputs, Floats], slow: bool) -> Recipe:
+def balance(agent: str, recipe: Recipe, rig: Rig, slow: bool) -> Recipe:
     """A slow plant, one that is not compiled, gets fewer steps and validation episodes."""
-    period_s, actions = rig.control.period_s, encodings.duties(encodings.balancing_duty(rig))
-    scales = encodings.Scales.of(rig)
-    periods = period_s / 0.02
-    discount = 0.98**periods  # a horizon of one second
+    periods = rig.control.period_s / 0.02
+    discount, episodes = 0.98**periods, SLOW_VALIDATION if slow else 300  # it looks a second ahead
+    by_failure = Budget(steps=20 * M, check_every=500 * K, restart_every=M, enough=0.98)
+    if slow:
+        by_failure = Budget(steps=2 * M, check_every=200 * K, restart_every=M, validation=episodes)
+
+    def by_reward(steps: int, check_every: int, slow_steps: int) -> Budget:
+        if slow:
+            steps, check_every = slow_steps, 250 * K
+        return Budget(
+            steps=steps,
+            check_every=check_every,
+            restart_every=steps,
+            validation=episodes,
+            enough=0.993,
+        )
+
     match agent:
         case "boxes":
-            budget = (
-                Budget(2 * M, 200 * K, M, 20) if slow else Budget(20 * M, 500 * K, M, enough=0.98)
-            )
-            return with_table(
-                boxes.learner,
-                encodings.coarse_boxes(scales),
-                actions,
-                boxes.Settings(ambition=1.2),
-                budget,
-            )
-        case "q":
-            budget = (
-                Budget(3 * M, 250 * K, 3 * M, 20) if slow else Budget(7 * M, M, 7 * M, enough=0.993)
-            )
-            return with_table(
-                q.learner,
-                encodings.fine_boxes(scales),
-                actions,
-                q.Settings(discount=discount),
-                budget,
-            )
+            return recipe.tuned(boxes.Settings(ambition=1.2), by_failure)
         case "actor-critic":
-            budget = (
-                Budget(2 * M, 200 * K, M, 20) if slow else Budget(20 * M, 500 * K, M, enough=0.98)
-            )
             pair = actor_critic.Settings(
                 discount=0.95**periods, actor_trace=0.9**periods, critic_trace=0.8**periods
             )
-            return with_table(
-                actor_critic.learner, encodings.coarse_boxes(scales), actions, pair, budget
+            return recipe.tuned(pair, by_failure)
+        case "q":
+            return recipe.tuned(
+                q.Settings(discount=discount), by_reward(7 * M, check_every=M, slow_steps=3 * M)
             )
         case "model-based":
-            budget = (
-                Budget(M, 250 * K, M, 20) if slow else Budget(4 * M, 500 * K, 4 * M, enough=0.993)
-            )
             model = model_based.Settings(discount=discount)
-            return with_table(
-                model_based.learner, encodings.fine_boxes(scales), actions, model, budget
-            )
+            return recipe.tuned(model, by_reward(4 * M, check_every=500 * K, slow_steps=M))
         case "dqn":
-            settings = dqn_settings.Settings(discount=discount)
             budget = StyleBudget(
-                1200 * K, 100 * K, 600 * K, 20 if slow else 300, least_steps=400 * K
+                steps=1200 * K,
+                least_steps=400 * K,
+                check_every=100 * K,
+                restart_every=600 * K,
+                validation=episodes,
             )
-            return with_dqn(*view, settings, budget, encodings.mirror)
-        case "lqr":
-            return with_lqr(Physics.of(rig), period_s, rig.travel_m, 20 if slow else 300)
-    raise unknown(agent)
+            return recipe.tuned(dqn_settings.Settings(discount=discount), budget)
+    return recipe._replace(budget=replace(recipe.budget, validation=episodes))
 
 
-def swingup(rig: Rig, view: tuple[Inputs, Floats], slow: bool) -> Recipe:
-    """For `dqn`. Its horizon is about one and a half swings of the pole."""
+def swingup(agent: str, recipe: Recipe, rig: Rig, slow: bool) -> Recipe:
+    """For a network. Its horizon is about one and a half swings of the pole."""
     steps_a_radian = 1 / (rig.natural_rad_s * rig.control.period_s)
     settings = dqn_settings.Settings(
         lanes=16 if slow else 256,
@@ -210,5 +136,11 @@ def swingup(rig: Rig, view: tuple[Inputs, Floats], slow: bool) -> Recipe:
         epsilon_steps=300 * K,
         target_lag=100,
     )
-    budget = StyleBudget(3500 * K, 250 * K, 3500 * K, 20 if slow else 300, least_steps=2500 * K)
-    return with_dqn(*view, settings, budget, encodings.mirror)
+    budget = StyleBudget(
+        steps=3500 * K,
+        least_steps=2500 * K,
+        check_every=250 * K,
+        restart_every=3500 * K,
+        validation=SLOW_VALIDATION if slow else 300,
+    )
+    return recipe.tuned(settings, budget)

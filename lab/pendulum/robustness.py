@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 
 from ...controller.interfaces import Floats
 from ...controller.pendulum.mechanics import Physics
-from ...policies.policy import Rule
+from ...policies.rule import Rule
 from ...sim.pendulum.randomisation import Randomisation, Sampler
 from ..problem import Purpose
 from ..rollouts import play
@@ -28,6 +28,11 @@ class Map(NamedTuple):
     across: Axis
     up: Axis
     success: Floats  # [up, across], as a share
+
+    @property
+    def data(self) -> dict[str, list[float]]:
+        axes = {axis.name: axis.values.tolist() for axis in (self.across, self.up)}
+        return axes | {"success": self.success.tolist()}
 
 
 def survey(rule: Rule, problem: RigProblem, episodes: int, seed: int) -> list[Map]:

@@ -5,11 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from ...controller.errors import BadInput
 from ...controller.interfaces import Floats
+from ...controller.outputs import picture
 from ...policies.file import Validation, load_policy
-from .sweep import MOST_RUNS, Job, Row
+from ..report.pictures import save
+from ..results import Result
+from .sweep import CURVES, MOST_RUNS, Job, Row, sweep_with_progress
 
 POINTS = 10  # on each curve
 
@@ -78,3 +83,46 @@ def curves(methods: Sequence[str], rows: Sequence[Row], folder: Path) -> list[Cu
             returns = np.array([[check.mean_return for check in run] for run in runs])
             found.append(Curve(method, steps, returns))
     return found
+
+
+def compare(
+    methods: Sequence[str], jobs: Sequence[Job], folder: Path, workers: int, ray: str | None
+) -> Result:
+    if folder.is_dir():
+        picture(folder / CURVES)
+    rows = sweep_with_progress(jobs, folder, workers, ray)
+    learned, drawn = curves(methods, rows, folder), folder / CURVES
+    save(_draw(learned, jobs[0].problem.name), picture(drawn), dpi=130)
+    found, lines = [], []
+    for method, steps, returns in learned:
+        returns = returns[:, steps > 0]  # only a taught learner has a point before practice
+        last, whole = map(Interval.of, (returns[:, -1], returns.mean(axis=1)))
+        found.append(
+            {"method": method, "seeds": len(returns)}
+            | {"last": last._asdict(), "over_the_curve": whole._asdict()}
+        )
+        lines.append(
+            f"{method}: return {last.mean:.4g} ± {last.margin:.2g} at the end, "
+            f"{whole.mean:.4g} ± {whole.margin:.2g} over the curve"
+        )
+    if lost := len(rows) - sum(len(curve.returns) for curve in learned):
+        lines.append(f"{lost} runs are left out: see {folder / 'results.csv'}.")
+    text = "\n".join([*lines, f"Look at {drawn}."])
+    return Result({"methods": found, "picture": str(drawn)}, text, not lost)
+
+
+def _draw(curves: Sequence[Curve], task: str) -> Figure:
+    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    plot = figure.subplots()
+    for method, steps, returns in curves:
+        mean, margin = Interval.of(returns)
+        (line,) = plot.plot(steps, mean, "o-", markersize=3, label=method)
+        plot.fill_between(
+            steps, mean - margin, mean + margin, color=line.get_color(), alpha=0.18, linewidth=0
+        )
+    plot.set(xlabel="steps", ylabel="validation return")
+    plot.xaxis.set_major_formatter(EngFormatter())
+    plot.set_title(f"{task}: the mean over seeds, and its 95% confidence band", parse_math=False)
+    for text in plot.legend().get_texts() if curves else ():
+        text.set_parse_math(False)
+    return figure

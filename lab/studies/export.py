@@ -1,18 +1,30 @@
-"""A policy's network as ONNX, and its learning curve as CSV and TensorBoard events."""
+"""A policy's network and learning curve, for other tools."""
 
-import io
 import json
-import time
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from ...controller.errors import BadInput
-from ...controller.outputs import CURVE, Output, make_folder, naming
-from ...policies.file import TrainedPolicy, Validation
+from ...controller.outputs import ONNX, Output
+from ...policies.file import TrainedPolicy, load_policy
 from ...policies.neural.network import Network
 from ..extras import require_extra
+from ..results import Result
+from ..training.curves import CurveLog
+
+
+def export(path: Path, onnx: Path | None, curve: Path | None, tensorboard: Path | None) -> Result:
+    policy = load_policy(path)
+    files = [str(each) for each in (onnx, curve, tensorboard) if each]
+    if not files:
+        raise BadInput("nothing to export. Give --onnx, --curve or --tensorboard.")
+    network = Output(onnx, ONNX, path) if onnx else None
+    log = CurveLog(curve, tensorboard, path, onnx)
+    if network:
+        network.write(to_onnx(policy))
+    log.write(policy.origin.curve)
+    return Result({"files": files}, f"Saved {', '.join(files)}.")
 
 
 def to_onnx(policy: TrainedPolicy) -> bytes:
@@ -28,9 +40,10 @@ def to_onnx(policy: TrainedPolicy) -> bytes:
     node, (channels, choices) = helper.make_node, network.actions.shape
     limits = network.inputs.limits
     floats = {"mix": network.inputs.weights, "low": -limits, "high": limits}
-    floats["actions"] = network.actions.ravel()
+    floats |= {"centre": network.inputs.centre, "actions": network.actions.ravel()}
     nodes = [
-        node("MatMul", ["observation", "mix"], ["sums"]),
+        node("Sub", ["observation", "centre"], ["centred"]),
+        node("MatMul", ["centred", "mix"], ["sums"]),
         node("Max", ["sums", "low"], ["floored"]),
         node("Min", ["floored", "high"], ["in0"]),
     ]
@@ -63,41 +76,3 @@ def to_onnx(policy: TrainedPolicy) -> bytes:
     helper.set_model_props(model, {"polebox": json.dumps(about)})
     checker.check_model(model)
     return bytes(model.SerializeToString())
-
-
-class CurveLog:
-    """Writes a learning curve as it grows. It touches no file before the first point."""
-
-    def __init__(self, table: Path | None, events: Path | None, *inputs: str | Path | None) -> None:
-        self._table = Output(table, CURVE, *inputs) if table else None
-        if events:
-            require_extra("tensorboard", "tensorboard", "--tensorboard")
-            make_folder(events)
-        self._events = events and events / f"events.out.tfevents.{time.time_ns()}.polebox"
-        self._written = 0
-
-    def write(self, curve: list[Validation]) -> None:
-        if self._table:
-            rows: Iterable[Iterable[object]] = [Validation._fields, *curve]
-            lines = "".join(",".join(map(str, row)) + "\n" for row in rows)
-            self._table.write(lines.encode())
-        if self._events:
-            from tensorboard.compat.proto.event_pb2 import Event
-            from tensorboard.summary.writer.record_writer import RecordWriter
-
-            records = io.BytesIO()
-            writer = RecordWriter(records)
-            if not self._written:
-                writer.write(Event(file_version="brain.Event:2").SerializeToString())
-            for check in curve[self._written :]:
-                event = Event(wall_time=time.time(), step=check.steps)
-                for tag, value in {
-                    "validation/success": check.successes / check.episodes,
-                    "validation/mean_return": check.mean_return,
-                    "practice/trials": check.trials,
-                }.items():
-                    event.summary.value.add(tag=tag, simple_value=value)
-                writer.write(event.SerializeToString())
-            with naming(self._events), self._events.open("ab") as file:
-                file.write(records.getvalue())
-        self._written = len(curve)

@@ -3,24 +3,23 @@
 import csv
 import io
 import itertools
-import multiprocessing
-import os
-import signal
-import threading
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from functools import partial
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from ...controller.errors import BadInput
 from ...controller.outputs import POLICY, RESULTS, Output, keep_in_subfolder, make_folder
+from ...policies.policy import Controller
 from ..evaluate import evaluate
-from ..registry import Apparatus, find_problem
+from ..problem import Problem
+from ..results import Result
+from ..terminal import progress
 from ..training.cluster import connected_ray
+from ..training.processes import Process
 from ..training.trainer import Training
 
 MOST_RUNS = 1000
@@ -28,8 +27,7 @@ CURVES = "curves.png"
 
 
 class Job(NamedTuple):
-    task: str
-    rig: Apparatus
+    problem: Problem
     agent: str
     seed: int
     settings: dict[str, str]
@@ -38,9 +36,8 @@ class Job(NamedTuple):
     comparable: bool = False
 
     def training(self) -> Training:
-        problem = find_problem(self.task, self.rig)
         return Training(
-            problem,
+            self.problem,
             self.agent,
             seed=self.seed,
             settings=self.settings,
@@ -77,7 +74,9 @@ def train_and_evaluate(job: Job) -> Done:
         row |= {"last_return": returns[-1], "return_over_the_curve": fmean(returns)}
     if policy is None or not job.episodes:
         return row, policy.to_bytes() if policy else None
-    found = evaluate(policy, training.problem, training.on, job.episodes)
+    found = evaluate(
+        Controller(policy.spec, lambda: policy), training.problem, training.on, job.episodes
+    )
     row |= {"episodes": found.episodes, "successes": found.successes}
     return row | {"mean_return": found.mean_return}, policy.to_bytes()
 
@@ -111,6 +110,28 @@ def sweep(
     return [rows[i] for i in sorted(rows)]
 
 
+def sweep_with_progress(
+    jobs: Sequence[Job], folder: Path, workers: int, ray: str | None
+) -> list[Row]:
+    done: list[Row] = []
+    with progress("Training", len(jobs)) as show:
+
+        def count(row: Row) -> None:
+            done.append(row)
+            show(len(done), f"{len(done)} of {len(jobs)} runs")
+
+        return sweep(jobs, folder, workers, ray, count)
+
+
+def tabulate(rows: Sequence[Row], folder: Path) -> Result:
+    lines = [
+        "  ".join(f"{k} {v:.1f}" if isinstance(v, float) else f"{k} {v}" for k, v in row.items())
+        for row in rows
+    ]
+    text = "\n".join([*lines, f"Saved {folder / 'results.csv'} and the policies."])
+    return Result({"runs": rows}, text, all(row["status"] == "reached" for row in rows))
+
+
 def _prepare(folder: Path) -> Output:
     make_folder(folder)
     table = Output(folder / "results.csv", RESULTS)
@@ -129,61 +150,20 @@ def _as_csv(rows: list[Row]) -> bytes:
 
 def _locally(work: Work, jobs: Sequence[Job], workers: int) -> Finished:
     """A process for each job, so that one's death is no other's."""
-    context, waiting = multiprocessing.get_context("spawn"), list(enumerate(jobs))
-    running: dict[Any, tuple[int, BaseProcess]] = {}
-    try:
-        while waiting or running:
-            while waiting and len(running) < workers:
-                (index, job), (ours, theirs) = waiting.pop(0), context.Pipe(duplex=False)
-                process = context.Process(target=_work_alone, args=(work, job, theirs))
-                with _ctrl_c_blocked():
-                    process.start()
-                    running[ours] = index, process
-                theirs.close()
-            pipe: Any = wait(list(running))[0]
-            yield running[pipe][0], partial(_result, pipe)
-            _end(running.pop(pipe)[1])
-    finally:
-        for _, each in running.values():
-            _end(each)
-
-
-@contextmanager
-def _ctrl_c_blocked() -> Iterator[None]:
-    """A child inherits this mask, so that a terminal's Ctrl-C is for the sweep alone."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _work_alone(work: Work, job: Job, pipe: Connection) -> None:
-    def end_with_the_sweep() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=end_with_the_sweep, daemon=True).start()
-    try:
-        pipe.send(work(job))
-    except Exception as error:
-        pipe.send(error)
-
-
-def _result(pipe: Connection) -> Done:
-    try:
-        found: Done | Exception = pipe.recv()
-    except EOFError:
-        raise ChildProcessError("its process died") from None
-    if isinstance(found, Exception):
-        raise found
-    return found
-
-
-def _end(process: BaseProcess) -> None:
-    process.kill()
-    process.join()
+    waiting, running = list(enumerate(jobs)), dict[Future[Done], tuple[int, Process]]()
+    with ThreadPoolExecutor(workers) as threads:
+        try:
+            while waiting or running:
+                while waiting and len(running) < workers:
+                    (index, job), process = waiting.pop(0), Process()
+                    running[threads.submit(process.begin(work, job))] = index, process
+                # With a timeout, or Windows would hear no Ctrl-C.
+                for done in wait(running, 1, FIRST_COMPLETED).done:
+                    yield running[done][0], done.result
+                    running.pop(done)[1].close()
+        finally:
+            for _, process in running.values():
+                process.close()
 
 
 def _on_ray(work: Work, jobs: Sequence[Job], address: str) -> Finished:

@@ -3,7 +3,7 @@
 import glob
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import safetensors
@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from ...controller.errors import BadInput
 from ...controller.outputs import CHECKPOINT, Output, numbered
 from ...policies.file import Origin, Validation
-from ...policies.policy import Tensors
+from ...policies.rule import Tensors
 
 
 class Progress(BaseModel):
@@ -25,6 +25,7 @@ class Progress(BaseModel):
 
 
 class Checkpoint(BaseModel):
+    format: Literal[2]
     origin: Origin  # without its curve
     progress: Progress
     best: Validation

@@ -7,18 +7,22 @@ from pathlib import Path
 import numpy as np
 
 from ...controller.errors import BadInput
-from ...controller.interfaces import Floats, Outcome, Sample, Spec
+from ...controller.interfaces import Floats, Observer, Outcome, Sample, Spec
 from ...controller.recording import load_recording
 from ...policies.learner import Transitions
-from ...policies.observers import observer_for
+from ...policies.registry import Part
 
 
 def _in_order(
-    spec: Spec, seen: Floats, commands: Floats, rewards: Floats, whole: Floats, terminated: bool
+    observer: Observer,
+    seen: Floats,
+    commands: Floats,
+    rewards: Floats,
+    whole: Floats,
+    terminated: bool,
 ) -> Transitions:
     """One episode, a row for each step, from a row for each sample."""
-    observer = observer_for(spec)
-    previous = np.vstack([np.zeros(len(spec.command)), commands[:-1]])
+    previous = np.vstack([np.zeros(commands.shape[1]), commands[:-1]])
     observations = np.array([observer.observe(*each) for each in zip(seen, previous, strict=True)])
     done = np.arange(len(seen) - 1) == len(seen) - 2
     invalid = whole[1:] == 0
@@ -33,7 +37,7 @@ def _in_order(
     )
 
 
-def from_recording(path: Path, spec: Spec, task: str) -> Transitions:
+def from_recording(path: Path, spec: Spec, observer: Part, task: str) -> Transitions:
     """A step is invalid if a row is missing, or if its command did not arrive in time."""
     recording = load_recording(path)
     c, about = recording.columns, recording.about
@@ -49,24 +53,26 @@ def from_recording(path: Path, spec: Spec, task: str) -> Transitions:
     terminated = bool(about.get("final"))
     whole[-1] &= terminated or about.get("outcome") != Outcome.TRIPPED
     seen_rows, command_rows = (np.column_stack([c[name] for name in n]) for n in (seen, commands))
-    return _in_order(spec, seen_rows, command_rows, c["reward"], whole, terminated)
+    return _in_order(observer.make(spec), seen_rows, command_rows, c["reward"], whole, terminated)
 
 
 class TransitionLog:
     """A Watcher that keeps each episode's transitions."""
 
-    def __init__(self, spec: Spec) -> None:
-        self._spec = spec
+    def __init__(self, spec: Spec, observer: Part) -> None:
+        self._spec, self._observer = spec, observer
         self._rows: list[tuple[Floats, Floats, float, bool]] = []
         self.episodes: list[Transitions] = []
 
     def step(self, sample: Sample, requested: Floats, sent: Floats) -> None:
         reward = sample.verdict.reward if sample.verdict else 0.0
-        whole = not sample.missed and (sample.final or not sample.fault)
+        whole = sample.valid and not sample.missed
         self._rows.append((sample.seen, requested, reward, whole))
 
     def end(self, sample: Sample, outcome: Outcome, reason: str) -> None:
         self.step(sample, *np.zeros((2, len(self._spec.command))))
         seen, commands, rewards, whole = map(np.array, zip(*self._rows, strict=True))
-        self.episodes.append(_in_order(self._spec, seen, commands, rewards, whole, sample.final))
+        self.episodes.append(
+            _in_order(self._observer.make(self._spec), seen, commands, rewards, whole, sample.final)
+        )
         self._rows = []

@@ -11,7 +11,7 @@ from ...controller.interfaces import Floats
 from ...controller.recording import is_recording
 from ...policies.file import load_policy
 from ...policies.learner import Transitions, joined, nearest
-from ...policies.policy import Rule
+from ...policies.rule import Rule
 from ..problem import Problem
 from ..rollouts import Rollouts
 from .experience import from_recording
@@ -23,18 +23,20 @@ class Teachers:
         self._rules: list[Rule] = []
         for path in paths:
             if is_recording(path):
-                self._recorded.append(from_recording(path, problem.spec, problem.name))
+                self._recorded.append(
+                    from_recording(path, problem.spec, problem.observer, problem.name)
+                )
             elif path.suffix.lower() == ".csv":
                 raise BadInput(f"{path} is not a recording. `polebox run --record` makes one.")
             else:
                 policy = load_policy(path)
-                policy.spec.require(problem.spec)
+                problem.require_rule_of(policy)
                 self._rules.append(policy.rule)
 
     def lessons(
         self, lanes: int, steps: int, actions: Floats, practice: Callable[[], Rollouts]
     ) -> Iterator[Transitions]:
-        """A policy drives for so many steps, with the pupil's actions that are nearest its own."""
+        """A policy drives for so many steps, by the learner's actions nearest to its own."""
         for rule in self._rules:
             with closing(practice()) as rollouts:
                 rule.reset()

@@ -1,7 +1,6 @@
 """Training: practise, validate on episodes of their own, and keep the best."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict
 from functools import partial
@@ -12,14 +11,14 @@ import numpy as np
 from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
-from ...controller.errors import BadInput
-from ...policies.file import RULES, Origin, TrainedPolicy, Validation
+from ...controller.errors import BadInput, Unsuited
+from ...policies.file import Origin, TrainedPolicy, Validation
 from ...policies.learner import Diverged, Imitator, Learner
-from ...policies.pendulum.swing_up import SwingUp
-from ...policies.policy import Rule, Tensors, nest, part
-from ...policies.tabular.table import TableLearner
-from ..problem import Problem, Purpose, Setup
-from ..registry import choose_plant
+from ...policies.registry import rule_from
+from ...policies.rule import Rule, Tensors, nest, part
+from ..plants import choose_plant
+from ..problem import Problem, Purpose, Recipe, Setup
+from ..registry import AGENTS
 from ..rollouts import Rollouts, play
 from .checkpoint import Checkpoint, Checkpoints, Progress
 from .teachers import Teachers
@@ -31,7 +30,25 @@ class _Finished(Exception):
 
 
 def _most_simulators() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 40_000_000
+    import psutil
+
+    return int(psutil.virtual_memory().total // 40_000_000)
+
+
+def find_recipe(problem: Problem, agent: str, on: str) -> Recipe:
+    try:
+        return problem.recipe(agent, on)
+    except Unsuited as error:
+        suited = ", ".join(suited_agents(problem, on))
+        others = f"These can: {suited}." if suited else "No agent can."
+        raise BadInput(f"{agent} cannot learn {problem.name}: {error}. {others}") from error
+
+
+def suited_agents(problem: Problem, on: str) -> Iterator[str]:
+    for agent in AGENTS:
+        with suppress(Unsuited):
+            problem.recipe(agent, on)
+            yield agent
 
 
 class Training:
@@ -65,7 +82,7 @@ class Training:
         self.problem, self.agent, self.seed = problem, agent, seed
         self._checkpoints = Checkpoints(checkpoint) if checkpoint else None
         self.on = choose_plant(problem, on, problem.trains_on)
-        self.recipe = problem.recipe(agent, self.on).adjusted(settings or {})
+        self.recipe = find_recipe(problem, agent, self.on).adjusted(settings or {})
         self.budget, self._practised = self.recipe.budget, self.recipe.proxy or problem
         lanes = max(self.budget.validation, getattr(self.recipe.settings, "lanes", 1))
         if self.on == "pybullet" and not ray_address and lanes > (most := _most_simulators()):
@@ -76,15 +93,15 @@ class Training:
                 f"it has no learning curve there. Compare it on {self._practised.name}."
             )
         self._validated = problem if comparable else self._practised
-        self._start = init.rule if init else None
+        self._start = init.rule.learned() if init else None
         if init:
-            init.spec.require(problem.spec)
-            if isinstance(init.rule, SwingUp):
-                self._start = init.rule.balancer
-            elif init.origin.task != self._practised.name:
+            problem.require_rule_of(init)
+            if self._start is init.rule and (init.origin.based_on or init.origin.task) != (
+                self._practised.based_on or self._practised.name
+            ):
                 self._require_same_view(init)
-        if teachers and agent != "dqn":
-            raise BadInput(f"only dqn learns from a teacher, and {agent} does not.")
+        if teachers and not hasattr(self.recipe.settings, "teacher_steps"):
+            raise BadInput(f"{agent} does not learn from a teacher. dqn does.")
         self._teacher_names, self._teachers = (
             [each.name for each in teachers],
             Teachers(teachers, problem),
@@ -123,7 +140,7 @@ class Training:
         if self._checkpoints and (found := self._checkpoints.take_up(self._origin())):
             self._resumed = stored, tensors = found
             self.progress = stored.progress
-            self.best = stored.best, RULES[stored.best_kind].from_tensors(part(tensors, "best"))
+            self.best = stored.best, rule_from(stored.best_kind, part(tensors, "best"))
         return self._resumed is not None
 
     def discard_checkpoint(self) -> None:
@@ -155,7 +172,7 @@ class Training:
             return None
         (best, rule), curve = self.best, self.progress.curve
         ending = {"curve": curve, "best": best, "reached": self.reached}
-        return TrainedPolicy(self.problem.spec, rule, self._origin().model_copy(update=ending))
+        return TrainedPolicy(self.problem.policy(rule), self._origin().model_copy(update=ending))
 
     def _attempt(self) -> None:
         """One learner's share of the budget."""
@@ -195,13 +212,7 @@ class Training:
 
     def _practise(self, learner: Learner, rollouts: Rollouts, steps: int) -> None:
         self._stop_if_asked()
-        if (
-            isinstance(learner, TableLearner)
-            and learner.lanes == 1
-            and hasattr(rollouts, "practise_table")
-        ):
-            rollouts.practise_table(learner, steps)
-        else:
+        if not rollouts.practise(learner, steps):
             for taken in range(0, steps, learner.lanes):
                 self._stop_if_asked()
                 if self.interrupted:  # before any validation: keep what there is
@@ -229,6 +240,8 @@ class Training:
         episodes, rng = self.budget.validation, Purpose.VALIDATION.rng(self.seed)
         with closing(self._rollouts(problem, Purpose.VALIDATION, rng, episodes)) as rollouts:
             earned, completed = np.transpose(play(rule, rollouts, poll))
+        if not np.isfinite(earned).all():
+            raise BadInput(f"a reward of {problem.name} was not a finite number.")
         steps, trials = self.progress.steps, self.progress.trials
         return Validation(
             steps, trials, int(completed.sum()), episodes, float(earned.mean()), float(earned.std())
@@ -240,11 +253,10 @@ class Training:
 
     def _origin(self) -> Origin:
         return Origin(
-            task=self.problem.name,
+            **self.problem.about(),
             agent=self.agent,
             on=self.on,
             seed=self.seed,
-            rig=self.problem.rig,
             settings=asdict(self.recipe.settings) | asdict(self.budget),
             teachers=self._teacher_names,
         )
@@ -258,6 +270,7 @@ class Training:
                 "lanes": rollouts.snapshot(),
             }
             checkpoint = Checkpoint(
+                format=2,
                 origin=self._origin(),
                 progress=self.progress,
                 best=check,

@@ -3,13 +3,10 @@
 Each lane has a seed of its own, so the result is the same however many workers there are.
 """
 
-import multiprocessing
 import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
-from multiprocessing.connection import Connection
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,15 +17,11 @@ from ...controller.interfaces import Floats
 from ...policies.learner import Transitions, joined
 from ..rollouts import Rollouts, Trial
 from .cluster import connected_ray
+from .processes import Process, WorkerLost
 
 Maker = Callable[[Generator, int], Rollouts]  # it has to survive pickling
 Stepped = tuple[Transitions, Floats, list[Trial]]
 Worker = Callable[..., Callable[[], Any]]  # begins a call to a Host, and gives what awaits it
-
-
-class WorkerLost(OSError):
-    def __str__(self) -> str:
-        return "a rollout worker died. The same command with --resume goes on."
 
 
 def _joined(parts: Sequence[Stepped]) -> Stepped:
@@ -62,6 +55,16 @@ class Host:
             lane.close()
 
 
+@cache
+def _own_host() -> Host:
+    threadpool_limits(1)
+    return Host()
+
+
+def _call_own_host(*call: Any) -> Any:
+    return _own_host().call(*call)
+
+
 class SharedRollouts(Rollouts):
     def __init__(self, workers: Sequence[Worker], make: Maker, rng: Generator, lanes: int) -> None:
         self._workers = workers[:lanes]
@@ -77,7 +80,7 @@ class SharedRollouts(Rollouts):
         return transitions
 
     def close(self) -> None:
-        with suppress(WorkerLost):
+        with suppress(OSError):
             self._ask("close", lambda share: ())
 
     def _ask(self, method: str, arguments: Callable[[Any], tuple[Any, ...]]) -> list[Any]:
@@ -85,8 +88,10 @@ class SharedRollouts(Rollouts):
         try:
             waits = [worker(method, id(self), *arguments(share)) for worker, share in pairs]
             return [wait() for wait in waits]
-        except (EOFError, ConnectionError) as error:
-            raise WorkerLost from error
+        except WorkerLost as error:
+            raise OSError(
+                "a rollout worker died. The same command with --resume goes on."
+            ) from error
 
 
 @contextmanager
@@ -100,7 +105,8 @@ def started(jobs: int | None, most: int, ray_address: str | None = None) -> Iter
         else:
             here: Worker = partial(partial, Host().call)  # works while the others do, when awaited
             others = min(jobs or os.cpu_count() or 1, most) - 1
-            yield [here, *(stack.enter_context(_process()) for _ in range(others))]
+            processes = [stack.enter_context(closing(Process())) for _ in range(others)]
+            yield [here, *(partial(each.begin, _call_own_host) for each in processes)]
 
 
 def _actor(ray: Any) -> Worker:
@@ -113,32 +119,3 @@ def _actor(ray: Any) -> Worker:
             raise WorkerLost from error
 
     return lambda *call: partial(wait, actor.call.remote(*call))
-
-
-@contextmanager
-def _process() -> Iterator[Worker]:
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs,), daemon=True)
-    process.start()
-    theirs.close()
-
-    def begin(*call: Any) -> Callable[[], Any]:
-        ours.send(call)
-        return ours.recv
-
-    try:
-        yield begin
-    finally:
-        process.kill()
-        process.join()
-        ours.close()
-
-
-def _serve(pipe: Connection) -> None:
-    for number in signal.SIGINT, signal.SIGTERM:  # the training decides how to stop
-        signal.signal(number, signal.SIG_IGN)
-    host = Host()
-    with threadpool_limits(1), suppress(EOFError, ConnectionError):
-        while True:
-            pipe.send(host.call(*pipe.recv()))

@@ -9,9 +9,10 @@ from ...controller.hand import sensing as s
 from ...controller.hand.file import Hand
 from ...controller.hand.rotations import about_z
 from ...controller.interfaces import Floats
+from ..encoding import Encoding, View
 from ..neural.network import Inputs
 from ..neural.symmetry import Symmetry
-from ..tabular.table import Boxes
+from ..tabular.table import Boxes, Table
 
 _MIRROR = np.diag([1.0, -1.0, 1.0])
 
@@ -51,7 +52,8 @@ def inputs(hand: Hand) -> Inputs:
     centred[s.ONE, s.POSITION] = 0, 0, -hand.cube.edge_m / 2
     parts = [(centred[:, part] / unit, limit) for part, unit, limit in _scales(hand)]
     limits = [np.full(weights.shape[1], float(limit)) for weights, limit in parts]
-    return Inputs(np.hstack([weights for weights, _ in parts]), np.concatenate(limits))
+    columns = np.hstack([weights for weights, _ in parts])
+    return Inputs(columns, np.concatenate(limits), np.zeros(s.SIZE))
 
 
 def _image(quarters: int, mirrored: bool) -> Floats:
@@ -107,3 +109,17 @@ def boxes(hand: Hand, towards_a_goal: bool) -> Boxes:
     views = [first.axes[0] @ _image(-finger, False) for finger in range(s.FINGERS)]
     axes = np.concatenate([np.repeat(views, 3, axis=0), first.axes])
     return first._replace(axes=axes, tables=np.array([*[0, 1, 2] * s.FINGERS, 3]))
+
+
+class HandEncoding(Encoding):
+    def __init__(self, hand: Hand, strength: float, has_goals: bool, is_symmetric: bool) -> None:
+        self._is_symmetric = is_symmetric
+        self._hand, self._actions, self._has_goals = hand, actions(hand, strength), has_goals
+        self.discount = 0.93 ** (hand.control.period_s / 0.1)
+
+    def table(self, coarse: bool = False) -> Table:
+        return Table.blank(boxes(self._hand, self._has_goals), self._actions)
+
+    def network(self) -> View:
+        images = symmetries(self._hand, mirrored=self._has_goals) if self._is_symmetric else []
+        return View(inputs(self._hand), self._actions, lambda _: images)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...controller.interfaces import Floats
 from ..observers import FRAMES
-from ..policy import Rule, Tensors
+from ..rule import Rule, Tensors
 from .network import Layer, Singles, layer_tensors, layers_in, random_layer
 
 SMALLEST_SIDE = 8  # of a frame
@@ -30,7 +30,7 @@ class Contrast(NamedTuple):
         return cls(usual.astype(np.float32), np.array([gain], np.float32))
 
     def __call__(self, observations: NDArray[Any]) -> Singles:
-        frames = observations.astype(np.float32).reshape(-1, FRAMES, *self.usual.shape)
+        frames = observations.astype(np.float32).reshape(len(observations), -1, *self.usual.shape)
         frames -= self.usual
         frames *= self.gain
         return frames

@@ -1,7 +1,7 @@
 """Neural Q-learning: replay, a target network, double Q and n-step returns.
 
 The network has one head of values for each command channel, and their mean is the value of the
-joint action. A cart-pole is the case of one head.
+joint action.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ from torch.optim.adam import adam  # the Adam class imports the compiler, which 
 from ...controller.errors import BadInput
 from ...controller.interfaces import Floats
 from ..learner import Diverged, Transitions, nearest
-from ..policy import Tensors
+from ..rule import Tensors
 from .convnet import Convnet
 from .dqn_settings import Settings
 from .network import Network

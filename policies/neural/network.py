@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ...controller.interfaces import Floats
-from ..policy import Rule, Tensors
+from ..rule import Rule, Tensors
 
 Singles = NDArray[np.float32]
 Layer = tuple[Singles, Singles]  # weights and bias
@@ -33,18 +33,20 @@ def layers_in(tensors: Tensors) -> list[Layer]:
 
 
 class Inputs(NamedTuple):
-    """A network's inputs: weighted sums of the observation, each saturating at its limit."""
+    """Weighted sums of the centred observation, each saturating at its limit."""
 
     weights: Floats  # [observation, input]
     limits: Floats  # [input]
+    centre: Floats  # [observation]
 
     @classmethod
     def of(cls, *inputs: tuple[Sequence[float], float]) -> Self:
         weights, limits = zip(*inputs, strict=True)
-        return cls(np.array(weights, dtype=np.float64).T.copy(), np.array(limits, dtype=np.float64))
+        columns = np.array(weights, dtype=np.float64).T.copy()
+        return cls(columns, np.array(limits, dtype=np.float64), np.zeros(len(columns)))
 
     def __call__(self, observations: Floats) -> Singles:
-        sums = observations.dot(self.weights)
+        sums = (observations - self.centre).dot(self.weights)
         return np.asarray(np.minimum(np.maximum(sums, -self.limits), self.limits), np.float32)
 
 
@@ -66,7 +68,7 @@ class Network(Rule):
             np.block([[w.T, b[:, None]], [np.zeros(len(w)), 1]]).astype(np.float32)
             for w, b in layers
         ]
-        self._zero = np.zeros((), np.float32)
+        self._zero, self._is_centred = np.zeros((), np.float32), inputs.centre.any()
 
     @classmethod
     def random(cls, inputs: Inputs, width: int, actions: Floats, rng: Generator) -> Self:
@@ -91,6 +93,8 @@ class Network(Rule):
         return np.asarray(self.actions[self._channels, self.values(observations).argmax(-1)])
 
     def command(self, observation: Floats) -> Floats:
+        if self._is_centred:
+            observation = observation - self.inputs.centre
         sums = np.minimum(np.maximum(self._weights.dot(observation), self._low), self._high)
         signal = self._folded[0].dot(sums.astype(np.float32))
         for layer in self._folded[1:]:
@@ -106,5 +110,5 @@ class Network(Rule):
 
     @classmethod
     def from_tensors(cls, tensors: Tensors) -> Self:
-        inputs = Inputs(tensors["inputs.weights"], tensors["inputs.limits"])
+        inputs = Inputs(*(tensors[f"inputs.{name}"] for name in Inputs._fields))
         return cls(inputs, layers_in(tensors), tensors["actions"])

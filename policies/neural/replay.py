@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...controller.interfaces import Flags, Ints
 from ..learner import Transitions
 from ..observers import FRAMES
-from ..policy import Tensors
+from ..rule import Tensors
 from .convnet import Contrast
 from .dqn_settings import Settings
 from .network import Inputs, Singles

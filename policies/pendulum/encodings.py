@@ -7,16 +7,19 @@ bang-bang drive does not shake y from box to box.
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ...controller.cartpole import GRAVITY_M_S2, Observation
-from ...controller.interfaces import Floats
+from ...controller.errors import Unsuited
+from ...controller.interfaces import Channel, Floats
 from ...controller.pendulum.rig import Rig
+from ..encoding import Encoding, View
 from ..neural.network import Inputs
 from ..neural.symmetry import Symmetry
-from ..tabular.table import Boxes
+from ..tabular.table import Boxes, Table
 
 
 def either_side(*edges: float) -> list[float]:
@@ -134,3 +137,55 @@ def mirror(inputs: Inputs) -> list[Symmetry]:
     is_cosine = np.dot(Observation(cos_theta=1), inputs.weights) != 0
     signs = np.where(is_cosine, 1, -1).astype(np.float32)
     return [Symmetry(np.diag(signs), np.array([0]), np.array([True]))]
+
+
+@dataclass
+class CartPoleEncoding(Encoding):
+    coarse_boxes: Boxes
+    fine_boxes: Boxes
+    table_duties: Floats
+    inputs: Inputs
+    network_duties: Floats
+    discount: float
+    is_symmetric: bool = True  # the task is the same seen from behind
+    setpoint: tuple[Channel, ...] = ()
+
+    def table(self, coarse: bool = False) -> Table:
+        if self.setpoint:
+            raise Unsuited("the boxes have no room for a setpoint")
+        return Table.blank(self.coarse_boxes if coarse else self.fine_boxes, self.table_duties)
+
+    def network(self) -> View:
+        """Each setpoint is one more input, from -2 to 2 over its bounds."""
+        inputs = self.inputs
+        for channel in self.setpoint:
+            low, high = channel.bounds or (-1.0, 1.0)
+            weights = np.pad(inputs.weights, (0, 1))
+            weights[-1, -1] = 4 / (high - low)
+            centre = np.append(inputs.centre, (low + high) / 2)
+            inputs = Inputs(weights, np.append(inputs.limits, 4), centre)
+        view = View(inputs, self.network_duties)
+        return view._replace(symmetries=mirror) if self.is_symmetric else view
+
+
+def for_classic() -> CartPoleEncoding:
+    push, inputs = duties(1.0), balancing_inputs(CLASSIC)
+    return CartPoleEncoding(classic_boxes(), fine_boxes(CLASSIC), push, inputs, push, discount=0.98)
+
+
+def for_balance(rig: Rig) -> CartPoleEncoding:
+    scales = Scales.of(rig)
+    return CartPoleEncoding(
+        coarse_boxes(scales),
+        fine_boxes(scales),
+        duties(balancing_duty(rig)),
+        balancing_inputs(scales),
+        network_duties(rig),
+        discount=0.98 ** (rig.control.period_s / 0.02),  # it looks a second ahead
+    )
+
+
+def for_swingup(rig: Rig) -> CartPoleEncoding:
+    """Its tables only balance. It looks about one and a half swings ahead."""
+    discount = 1 - 0.107 * rig.natural_rad_s * rig.control.period_s
+    return replace(for_balance(rig), inputs=swinging_inputs(rig), discount=discount)

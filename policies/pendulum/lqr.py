@@ -1,23 +1,33 @@
 """A linear-quadratic regulator: the baseline that shows whether a rig can balance at all."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from pydantic import Field
 
 from ...controller.cartpole import Observation
+from ...controller.errors import BadInput
 from ...controller.interfaces import Floats
 from ...controller.pendulum.mechanics import Physics
 from ..learner import Positive
-from ..policy import Rule, Tensors
+from ..rule import Rule, Tensors
+
+Weight = Annotated[float, Field(ge=0, le=1e12)]
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Bryson's rule: each of these excursions costs as much as full duty."""
+    """The weights are those of the squares, in SI units."""
 
+    # Bryson's rule, for a weight that is not given: this excursion has a cost of 1.
     travel: Positive = 0.5  # of the cart's travel
     lean_rad: Positive = 0.2
+    x_weight: Positive | None = None
+    v_weight: Weight = 0.0
+    theta_weight: Weight | None = None
+    omega_weight: Weight = 0.0
+    duty_weight: Positive = 1.0
 
 
 class Linear(Rule):
@@ -36,6 +46,10 @@ class Linear(Rule):
     def commands(self, observations: Floats) -> Floats:
         duty = observations @ self.gains
         return np.asarray((duty + duty.clip(-self.dead_band, self.dead_band)).clip(-1, 1)[:, None])
+
+    def facts(self) -> dict[str, Any]:
+        gains = zip(Observation._fields, self.gains.tolist(), strict=True)
+        return {"gains": {name: gain for name, gain in gains if gain}, "dead_band": self.dead_band}
 
     def tensors(self) -> Tensors:
         return {"gains": self.gains, "dead_band": np.array([self.dead_band])}
@@ -62,9 +76,15 @@ def design(p: Physics, period_s: float, travel_m: float, settings: Settings) -> 
     # The previous duty acts until the new one arrives.
     early, late = expm(flow * p.latency_s), expm(flow * (period_s - p.latency_s))
     a, b = late @ np.diag([1, 1, 1, 1, 0]) @ early, late[:, 4:]
-    cost = np.diag([(settings.travel * travel_m) ** -2, 0, settings.lean_rad**-2, 0, 0])
-    value = solve_discrete_are(a, b, cost, np.eye(1))
-    k = -np.linalg.solve(1 + b.T @ value @ b, b.T @ value @ a)[0]
+    s = settings
+    x_weight = s.x_weight or (s.travel * travel_m) ** -2
+    theta_weight = s.lean_rad**-2 if s.theta_weight is None else s.theta_weight
+    cost = np.diag([x_weight, s.v_weight, theta_weight, s.omega_weight, 0])
+    try:
+        value = solve_discrete_are(a, b, cost, s.duty_weight * np.eye(1))
+    except (ValueError, np.linalg.LinAlgError) as error:
+        raise BadInput("no regulator has these weights. Bring them nearer each other.") from error
+    k = -np.linalg.solve(s.duty_weight + b.T @ value @ b, b.T @ value @ a)[0]
 
     # Velocities come from differences, so they are those of half a period ago.
     seen = np.eye(5)

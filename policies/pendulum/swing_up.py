@@ -1,19 +1,19 @@
 """Swinging a pole up by pumping its energy."""
 
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...controller.interfaces import Floats
 from ...controller.pendulum.rig import Rig
-from ..policy import Rule, Tensors, nest, part
+from ..rule import Rule, Tensors, nest, part
 from ..tabular.table import Table
 from .lqr import Linear
 
 
 class Pump(NamedTuple):
-    """Duty from the state over its Gauges. lab/pump.py tunes these for a rig."""
+    """Duty from the state over its Gauges. lab/pendulum/pump.py tunes these for a rig."""
 
     sway: float = 3.0  # drive away from the side that the pole swings on, ...
     lead: float = 0.3  # ... and a little early, since the cart is slow to turn
@@ -96,6 +96,12 @@ class SwingUp(Rule):
         caught = np.where(near, self.catcher.commands(observations)[:, 0], duty)
         chosen = np.where(self._handed_over, self.balancer.commands(observations)[:, 0], caught)
         return np.asarray(chosen.clip(-s.max_duty, s.max_duty)[:, None])
+
+    def learned(self) -> Rule:
+        return self.balancer
+
+    def facts(self) -> dict[str, Any]:
+        return self.balancer.facts()
 
     def tensors(self) -> Tensors:
         parts = {"catcher": self.catcher, self.balancer.kind: self.balancer}

@@ -1,7 +1,7 @@
 """Tables: the observation space cut into boxes, with a value for each action in each box.
 
 Each command channel is a factor. It looks along axes of its own, and picks its own action. Factors
-may share a table, as a hand's fingers do. A cart-pole is the case of one factor.
+that are alike may share a table.
 """
 
 from bisect import bisect_right
@@ -14,7 +14,7 @@ from numpy.random import Generator
 from ...controller.interfaces import Floats, Ints
 from ...controller.pure import pure
 from ..learner import Transitions, nearest
-from ..policy import Rule, Tensors
+from ..rule import Rule, Tensors
 
 
 class Boxes(NamedTuple):

@@ -53,4 +53,5 @@ class SimulatedPlant(Plant):
             np.array([x_m, theta_rad]),
             np.array([applied]),
             "limit_switch: the cart reached an end of the track" if switch_open else None,
+            final=switch_open,
         )

@@ -78,13 +78,13 @@ def test_a_served_rig_outlives_a_refused_a_stopped_and_a_killed_run(
 def test_ctrl_c_during_training_keeps_a_policy(cli, monkeypatch):
     from polebox.lab.pendulum.kernels import CompiledRollouts
 
-    practise = CompiledRollouts.practise_table
+    practise = CompiledRollouts.practise
 
     def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)
         practise(*arguments)
 
-    monkeypatch.setattr(CompiledRollouts, "practise_table", interrupted)
+    monkeypatch.setattr(CompiledRollouts, "practise", interrupted)
     ran = cli("train", "balance", "--agent=q", "--out=p", "--set=check_every=1000", "--json")
     assert (ran.status, ran.json["interrupted"], ran.json["steps"]) == (1, True, 1000)
     assert len(load_policy("p").origin.curve) == 1

@@ -15,9 +15,9 @@ from polebox.hardware.plant import SerialPlant
 from polebox.hardware.protocol import Cue, Kind, Mode
 from polebox.hardware.virtual.rig import Lockstep
 from polebox.lab.evaluate import evaluate
+from polebox.lab.lookup import problem_of
 from polebox.lab.pendulum.bring_up.acceptance import accept
 from polebox.lab.pendulum.emulation import nominal_rig
-from polebox.lab.registry import problem_of
 
 
 @pytest.fixture

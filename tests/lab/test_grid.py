@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from polebox.lab.contract import PlantContract
+from polebox.lab.lookup import find_problem
 from polebox.lab.problem import Purpose, Setup
-from polebox.lab.registry import find_problem
 from polebox.lab.training.trainer import Training
 from polebox.policies.tabular import passive
 

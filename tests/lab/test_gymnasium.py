@@ -10,8 +10,8 @@ from gymnasium.utils.env_checker import check_env
 from polebox import BadInput, load_policy
 from polebox.lab.contract import PlantContract
 from polebox.lab.evaluate import evaluate
+from polebox.lab.lookup import find_problem
 from polebox.lab.problem import Purpose
-from polebox.lab.registry import find_problem
 from polebox.lab.training.trainer import Training
 
 

@@ -32,7 +32,7 @@ def test_a_table_learns_the_same_either_way(agent):
     for _ in range(6000):
         slow.learn(looped.step(slow.explore(looped.observations)))
     for _ in range(2):
-        compiled.practise_table(quick, 3000)
+        compiled.practise(quick, 3000)
     assert len(looped.trials) > 30
     assert np.allclose(looped.trials, compiled.trials)
     assert np.allclose(slow.memory.values, quick.memory.values)

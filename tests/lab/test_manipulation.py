@@ -17,10 +17,11 @@ from scipy.spatial.transform import Rotation
 from polebox import load_policy
 from polebox.controller.hand.sensing import HandObserver
 from polebox.lab.evaluate import evaluate
+from polebox.lab.lookup import find_problem
 from polebox.lab.problem import Purpose
-from polebox.lab.registry import find_problem
+from polebox.lab.training.processes import WorkerLost
 from polebox.lab.training.trainer import Training
-from polebox.lab.training.workers import SharedRollouts, WorkerLost, started
+from polebox.lab.training.workers import SharedRollouts, started
 from polebox.policies.gait import ScriptedGait
 from polebox.policies.hand import encodings
 

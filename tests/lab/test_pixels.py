@@ -6,7 +6,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from polebox import load_policy
 from polebox.lab.evaluate import evaluate
-from polebox.lab.registry import find_problem
+from polebox.lab.lookup import find_problem
 from polebox.lab.training.trainer import Training
 
 QUICK = {

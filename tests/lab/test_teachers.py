@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from polebox import load_policy
-from polebox.lab.deploy import deploy
-from polebox.lab.registry import find_problem
+from polebox.lab.api import deploy
+from polebox.lab.lookup import find_problem
 from polebox.lab.training.experience import TransitionLog, from_recording
 from polebox.lab.training.trainer import Training
 

@@ -10,7 +10,7 @@ from safetensors import safe_open
 
 from polebox import BadInput, load_policy, load_rig
 from polebox.lab.evaluate import evaluate
-from polebox.lab.registry import problem_of
+from polebox.lab.lookup import problem_of
 
 AGENTS = ["boxes", "q", "dqn", "lqr"]
 

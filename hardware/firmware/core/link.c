@@ -1,4 +1,5 @@
 /* The host's orders, and the device's reports. */
+#include <assert.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -162,5 +163,5 @@ uint8_t pb_transmit(pb_core *core, uint8_t frame[PB_MAX_FRAME])
     return 0;
 }
 
-_Static_assert(sizeof(pb_order) <= PB_MAX_PAYLOAD, "an order must fit the parser");
-_Static_assert(sizeof(pb_report) <= PB_MAX_PAYLOAD, "a report must fit a frame");
+static_assert(sizeof(pb_order) <= PB_MAX_PAYLOAD, "an order must fit the parser");
+static_assert(sizeof(pb_report) <= PB_MAX_PAYLOAD, "a report must fit a frame");

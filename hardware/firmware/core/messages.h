@@ -14,7 +14,6 @@
 #define PB_FULL_DUTY 1000
 #define PB_MIN_PERIOD_MS 5
 #define PB_MAX_PERIOD_MS 50
-#define PB_PACKED __attribute__((packed))
 
 enum pb_kind {
     PB_HELLO = 1, PB_CONFIGURE, PB_HOME, PB_ARM, PB_STOP, PB_CLEAR, PB_DRIVE, PB_JOG,
@@ -48,8 +47,10 @@ enum pb_driver { PB_DUAL_PWM = 0, PB_NO_DRIVER = 1, PB_PWM_DIR = 2, PB_IN1_IN2 =
 enum pb_flag { PB_MIN_OPEN = 1, PB_MAX_OPEN = 2, PB_ESTOP_OPEN = 4, PB_HOMED = 8, PB_LIMITED = 16 };
 enum pb_reverse { PB_REVERSE_MOTOR = 1, PB_REVERSE_CART = 2, PB_REVERSE_POLE = 4 };
 
+#pragma pack(push, 1)
+
 /* Distances are in cart encoder counts, and speeds in 1/256 count a millisecond. */
-typedef struct PB_PACKED {
+typedef struct {
     uint16_t token;
     uint8_t period_ms;
     uint8_t driver;
@@ -69,11 +70,11 @@ typedef struct PB_PACKED {
     uint16_t homing_speed;
 } pb_config;
 
-typedef struct PB_PACKED {
+typedef struct {
     uint8_t kind;
     uint8_t sequence;
     uint16_t frame; /* the report that this answers */
-    union PB_PACKED {
+    union {
         pb_config config;   /* PB_CONFIGURE */
         uint32_t pole_zero; /* PB_HOME */
         uint8_t cue;        /* PB_STOP */
@@ -82,7 +83,7 @@ typedef struct PB_PACKED {
     };
 } pb_order;
 
-typedef struct PB_PACKED {
+typedef struct {
     uint8_t kind;
     uint8_t protocol;
     uint8_t firmware;
@@ -92,7 +93,7 @@ typedef struct PB_PACKED {
     uint8_t pulls;
 } pb_identity;
 
-typedef struct PB_PACKED {
+typedef struct {
     uint8_t kind;
     uint16_t frame;
     uint16_t token;
@@ -114,5 +115,7 @@ typedef struct PB_PACKED {
     uint16_t brake_speed; /* from which homing let the cart brake */
     uint16_t brake_ms;    /* how far it then rolled, over that speed */
 } pb_report;
+
+#pragma pack(pop)
 
 #endif

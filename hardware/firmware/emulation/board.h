@@ -1,8 +1,14 @@
-/* An emulated board, as hardware/board.py loads it: host.c is one, and simavr.c the other. */
+/* An emulated board, as virtual/board.py loads it: host.c is one, and simavr.c the other. */
 #ifndef BOARD_H
 #define BOARD_H
 
 #include <stdint.h>
+
+#ifdef _WIN32
+#define BOARD_API __declspec(dllexport)
+#else
+#define BOARD_API
+#endif
 
 typedef struct board board;
 
@@ -19,14 +25,14 @@ enum board_upset { BOARD_RESET, BOARD_HANG, BOARD_FREEZE, BOARD_GLITCH };
 
 /* `flash` is the program memory, for a board that has one. The outputs stay the caller's.
  * `pulls` is the levels that resistors give the motor pins, or -1 for none. */
-board *board_open(const uint8_t *flash, int32_t size, int32_t entry, int32_t pulls,
-                  board_outputs *outputs);
-void board_close(board *b);
-void board_receive(board *b, const uint8_t *bytes, int32_t length);
+BOARD_API board *board_open(const uint8_t *flash, int32_t size, int32_t entry, int32_t pulls,
+                            board_outputs *outputs);
+BOARD_API void board_close(board *b);
+BOARD_API void board_receive(board *b, const uint8_t *bytes, int32_t length);
 /* One millisecond, in which the encoders come to these counts. */
-void board_tick(board *b, int32_t cart, int32_t pole, int32_t switches);
+BOARD_API void board_tick(board *b, int32_t cart, int32_t pole, int32_t switches);
 /* The encoders' two lines are out of phase by this many degrees. Only a real chip can tell. */
-void board_skew(board *b, int32_t degrees);
-void board_upset(board *b, int32_t upset);
+BOARD_API void board_skew(board *b, int32_t degrees);
+BOARD_API void board_upset(board *b, int32_t upset);
 
 #endif

@@ -14,6 +14,11 @@ struct board {
     uint8_t epitaph;
 };
 
+#ifdef _WIN32
+/* setuptools has the linker export this name. Nothing calls it: ctypes loads the library. */
+BOARD_API void *PyInit__core(void) { return NULL; }
+#endif
+
 static void boot(board *b, uint8_t fault)
 {
     pb_init(&b->core, "virtual", fault, b->inputs);

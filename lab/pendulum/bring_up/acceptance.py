@@ -11,11 +11,15 @@ from typing import NamedTuple
 from ....controller.bounds import BoundsGuard
 from ....controller.errors import RigError
 from ....controller.loop import Episode
+from ....controller.pendulum.rig import Rig
 from ....controller.timed import FreeRun
 from ....hardware.config import SENSING_MS
 from ....hardware.homing import describe_stop
 from ....hardware.plant import SerialPlant
 from ....hardware.protocol import Flag
+from ...results import Result
+from ...terminal import operator
+from ..ports import open_rig
 from .settle import HandsOff
 
 
@@ -120,3 +124,16 @@ CHECKS: dict[str, Callable[[SerialPlant], tuple[bool, str]]] = {
     "stopping distance": _stopping,
     "travel limit": _travel,
 }
+
+
+def run_checks(on: str, rig: str | None, imperfect: int | None, yes: bool) -> Result:
+    checks = accept(open_rig(Rig.load(rig), on, operator(yes), imperfect=imperfect))
+    passed = sum(check.passed for check in checks)
+    rows = [f"{'pass' if c.passed else 'FAIL'}  {c.name:<18}  {c.found}" for c in checks]
+    data = {
+        "passed": passed,
+        "failed": len(checks) - passed,
+        "checks": [check._asdict() for check in checks],
+    }
+    text = "\n".join([*rows, f"{passed} of {len(checks)} checks passed."])
+    return Result(data, text, passed == len(checks))

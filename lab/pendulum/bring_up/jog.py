@@ -4,13 +4,20 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ....controller.errors import BadInput
 from ....controller.pendulum.rig import Rig
 from ....hardware.device import Device
 from ....hardware.faults import Fault, Tripped
 from ....hardware.protocol import Flag, Kind, Mode, Report
+from ...plants import require_consent
+from ...results import Result
+from ...terminal import operator
+from ..ports import open_link
 
 DUTIES = 0.2, 0.35, 0.5, 0.7  # each is tried only if the one before was not enough
 STIRRED_RAD = 0.04
+JOG_M = 0.01
+JOG_COUNTS = 100  # without a rig file: from 2 mm to 4 cm on the encoders that are sold
 
 
 class Jogged(NamedTuple):
@@ -73,3 +80,36 @@ def _nudge(device: Device, counts: int) -> int:
 def _swing_rad(reports: Iterable[Report], rig: Rig) -> float:
     counts = [report.pole for report in reports]
     return (max(counts) - min(counts)) * math.pi / rig.encoders.pole_counts_per_rev
+
+
+def try_both_ways(
+    on: str, rig: str | None, duty: float, imperfect: int | None, yes: bool
+) -> Result:
+    """Without a rig file, the board's resistors name the driver."""
+    described = Rig.load(rig)
+    with open_link(described, on, imperfect) as link:
+        device, assumed = Device(link), described
+        if not rig:
+            if not device.identity.driver:
+                raise BadInput(Fault.DRIVER_MISMATCH.explain("there are none") + ".")
+            motor = described.motor.model_copy(update={"driver": device.identity.driver})
+            assumed = described.model_copy(update={"motor": motor})
+        require_consent(operator(yes), on, f"Nudge the cart on {on} as {assumed.motor.driver}?")
+        try:
+            device.configure(assumed)
+            distance_m = JOG_M if rig else JOG_COUNTS / assumed.encoders.cart_counts_per_m
+            jogged = jog(device, assumed, distance_m, duty)
+        finally:
+            device.stop()
+    data = {"out_counts": jogged.out, "back_counts": jogged.back, "duty": jogged.duty}
+    text = (
+        f"At up to {jogged.duty:.0%} of full drive, the cart's count went {jogged.out:+d} one "
+        f"way and {jogged.back:+d} back."
+    )
+    try:
+        jogged.sign()
+    except Tripped as error:
+        more = error.fault is Fault.NO_MOTION and not jogged.pole_stirred
+        hint = ", or give more --duty. With the belt off, the motor may have turned unseen" * more
+        return Result(data | {"fault": str(error)}, f"{text}\n{error}{hint}.", ok=False)
+    return Result(data | {"fault": None}, f"{text} Motor and encoder work both ways.")

@@ -1,15 +1,25 @@
 """Listens to a board while its owner moves the rig by hand. It sends nothing but hello."""
 
-from typing import NamedTuple
+import math
+import sys
+import threading
+from typing import Any, NamedTuple
 
+from ....controller.pendulum.rig import load_rig
 from ....hardware.device import Device
 from ....hardware.faults import Fault
 from ....hardware.protocol import Flag
+from ...results import Result
+from ...terminal import on_signal, tell
+from ..ports import open_link
 
 # Counts in a turn of the encoders that are sold: 100 to 2,500 pulses, on all four edges.
 USUAL_TURNS = [
     4 * n for n in (100, 200, 256, 360, 400, 500, 512, 600, 1000, 1024, 2000, 2048, 2500)
 ]
+
+
+REDRAW_S = 0.1
 
 
 class Reading(NamedTuple):
@@ -68,3 +78,67 @@ def usual_turn(counts: int) -> int | None:
     """The encoder that one turn by hand points to, if it is within a few degrees of one."""
     nearest = min(USUAL_TURNS, key=lambda turn: abs(turn - abs(counts)))
     return nearest if abs(abs(counts) / nearest - 1) < 0.01 else None
+
+
+def monitor(
+    on: str, distance_m: float | None, seconds: float | None, imperfect: int | None
+) -> Result:
+    with open_link(load_rig(), on, imperfect, live=True) as link:
+        device = Device(link)
+        driver = device.identity.driver
+        tell(
+            f"The {device.identity.board} board's resistors name "
+            f"{f'the driver {driver}' if driver else 'no driver'}. Turn the pole once round "
+            "for its counts in a turn. Enter zeroes the counts, and Ctrl-C ends."
+        )
+        last = _watch(device, seconds or math.inf)
+    data: dict[str, Any] = {
+        **last._asdict(),
+        "driver": driver,
+        "pole_counts_per_rev": usual_turn(last.pole_counts),
+        "cart_counts_per_m": distance_m and round(abs(last.cart_counts) / distance_m),
+    }
+    lines = [_line(last)]
+    if turn := data["pole_counts_per_rev"]:
+        lines.append(f"If that was one turn of the pole, it has {turn} counts in a turn.")
+    if distance_m:
+        lines.append(
+            f"Over {distance_m:g} m, that is {data['cart_counts_per_m']} counts in a metre."
+        )
+    if last.span_counts:
+        lines.append(f"The switches are about {last.span_counts} counts apart.")
+    return Result(data, "\n".join(lines))
+
+
+def _watch(device: Device, seconds: float) -> Reading:
+    """On a terminal one line is redrawn. Elsewhere there is a line for each change."""
+    watcher, stop, is_terminal = Monitor(device), threading.Event(), sys.stderr.isatty()
+
+    def zero_on_enter() -> None:
+        while sys.stdin.readline():
+            watcher.zero()
+
+    if sys.stdin.isatty():
+        threading.Thread(target=zero_on_enter, daemon=True).start()
+    due_s, shown = device.link.now_s(), None
+    end_s = due_s + seconds
+    with on_signal(stop.set):
+        while True:
+            reading, now_s = watcher.read(), device.link.now_s()
+            if now_s >= due_s and is_terminal:
+                print(f"\r{_line(reading)}\x1b[K", end="", file=sys.stderr, flush=True)
+                due_s = now_s + REDRAW_S
+            elif now_s >= due_s and reading[:6] != shown:
+                tell(_line(reading))
+                due_s, shown = now_s + REDRAW_S, reading[:6]
+            if stop.is_set() or now_s >= end_s:
+                print("\r\x1b[K" * is_terminal, end="", file=sys.stderr, flush=True)
+                return reading
+
+
+def _line(r: Reading) -> str:
+    """It has to fit 80 columns."""
+    switches = zip(("D4", "D5", "e-stop"), r[2:5], strict=True)
+    states = " ".join(f"{name} {'OPEN' if is_open else 'ok'}" for name, is_open in switches)
+    link = f"{r.reports_per_s:.0f}/s, gap {r.longest_gap_ms} ms, {r.lost_reports} lost"
+    return f"cart {r.cart_counts:+6d}  pole {r.pole_counts:+5d}  {states}  {link}"

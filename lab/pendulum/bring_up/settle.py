@@ -39,9 +39,6 @@ class Settling(Task):
         self._rig, self._next_is_ready = rig, next_is_ready
         self._rows = math.ceil(math.pi / rig.natural_rad_s / rig.control.period_s)
 
-    def ready(self, sample: Sample) -> bool:
-        return True
-
     def reset(self, sample: Sample) -> None:
         self._recent: deque[float] = deque(maxlen=3 * self._rows)
         self._tracker, self._least = Tracker(self._rig.control.period_s, sample), math.inf

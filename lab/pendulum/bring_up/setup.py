@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ....controller.cartpole import GRAVITY_M_S2
+from ....controller.description import check
 from ....controller.errors import BadInput, RigError
-from ....controller.pendulum.rig import MAX_COUNTS_S, Rig
+from ....controller.pendulum.rig import MAX_COUNTS_S, Rig, load_rig
 from ....controller.pendulum.rig_edit import Values, changed, owners_edits, value_of, write_rig
-from ....controller.pendulum.rig_file import check_rig, load_rig
 from ....hardware import homing
 from ....hardware.faults import Fault, Tripped
 from ....hardware.homing import Survey
@@ -64,7 +64,7 @@ def cautious_rig(answers: Values, name: str) -> Rig:
     table["motor"]["max_force_n"] = force_n
     table["cart"]["friction_n"] = 0.3 * force_n * answers.get("limits.max_duty", 1)
     table["pole"]["inertia_kg_m2"] = answers["pole.mass_kg"] * 0.005 * 0.8
-    return check_rig(table, "the answers")
+    return check(Rig, table, "the answers")
 
 
 def set_up(plant: SerialPlant, answers: Values, out: Path, tell: Callable[[str], None]) -> Found:

@@ -4,7 +4,8 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from ....controller.csv_log import (
 from ....controller.errors import BadInput
 from ....controller.files import text_of
 from ....controller.interfaces import Floats
+from ...training.processes import Process
 
 _STAMP = r"(?m)^(\d\d:\d\d:\d\d\.\d+) -> ?"  # as the Arduino IDE's monitor puts before each line
 _VALUE = r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?"
@@ -58,8 +60,8 @@ def _binary(path: Path) -> Sheet:
                 table.notes = (f"Of {path}, only the longest sheet was read: {name}.",)
             return table
         case ".mat":
-            with ProcessPoolExecutor(1) as apart:  # a damaged file can crash this reader
-                return Arrays(path, apart.submit(loadmat, path, simplify_cells=True).result())
+            with closing(Process()) as apart:  # a damaged file can crash this reader
+                return Arrays(path, apart.begin(partial(loadmat, simplify_cells=True), path)())
     loaded = np.load(path)
     return Arrays(path, {"": loaded} if isinstance(loaded, np.ndarray) else loaded)
 

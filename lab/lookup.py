@@ -1,0 +1,148 @@
+"""Finds the Problem, the policy or the controller that a call names."""
+
+import inspect
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+from ..controller.description import Source
+from ..controller.errors import BadInput
+from ..controller.interfaces import Policy, Spec
+from ..policies.file import TrainedPolicy, load_policy
+from ..policies.policy import Controller
+from .problem import Problem
+from .registry import FAMILIES, PROBLEMS, TASKS, resolve
+from .user_code import is_reference, load_named
+
+Named = str | Path | Problem | type[Problem]  # a task
+Arguments = Mapping[str, Any] | None
+
+
+def find_problem(task: Named, rig: Source = None, arguments: Arguments = None) -> Problem:
+    """`rig` is a Description, its file or a shipped one's name; None for the default."""
+    if isinstance(task, str | Path):
+        task = str(task)
+        prefix, _, rest = task.partition(":")
+        if task in PROBLEMS:
+            return find_problem(resolve(PROBLEMS[task]), rig, arguments)
+        if prefix in FAMILIES and rest:
+            _refuse_rig(task, rig)
+            family: Problem = resolve(FAMILIES[prefix])(rest, **arguments or {})
+            return family
+        if not is_reference(task):
+            raise BadInput(f"no task {task!r}. The tasks are {', '.join(TASKS)}.")
+        problem = find_problem(_require_problem(load_named(task), task), rig, arguments)
+        problem.name = Path(task).name
+        return problem
+    if isinstance(_require_problem(task, repr(task)), type):
+        return _made(cast(type[Problem], task), rig, arguments or {})
+    assert isinstance(task, Problem)
+    if rig and not task.description:
+        _refuse_rig(task.name, rig)
+    if arguments and arguments != task.arguments:
+        raise BadInput(f"{task.name} is made already, and takes no arguments. Name its class.")
+    return task.with_rig(task.description.of(rig)) if rig and task.description else task
+
+
+def _require_problem(found: Any, name: str) -> Problem | type[Problem]:
+    if isinstance(found, Problem) or (isinstance(found, type) and issubclass(found, Problem)):
+        return found
+    raise BadInput(f"{name} is no task: it must be a subclass of polebox.Problem.")
+
+
+def _refuse_rig(task: str, rig: Source) -> None:
+    if rig:
+        raise BadInput(f"the {task} task has a plant of its own, and cannot be set on a rig.")
+
+
+def _made(kind: type[Problem], rig: Source, arguments: Mapping[str, Any]) -> Problem:
+    if inspect.isabstract(kind):
+        raise BadInput(f"{kind.name} lacks {' and '.join(sorted(kind.__abstractmethods__))}.")
+    if not kind.description:
+        _refuse_rig(kind.name, rig)
+    given = [kind.description.of(rig)] if kind.description else []
+    try:
+        inspect.signature(kind).bind(*given, **arguments)
+    except TypeError as error:
+        raise BadInput(f"cannot make the task {kind.name}: {error}.") from error
+    problem = kind(*given, **arguments)
+    problem.arguments = dict(arguments)
+    if not isinstance(getattr(problem, "spec", None), Spec):
+        raise BadInput(f"{kind.name} lacks a spec: the Spec of its plant.")
+    return problem
+
+
+def stored_problem(name: str, rig: Source, arguments: Arguments = None) -> Problem:
+    """The task that a file names. A file cannot have code imported: only its user can."""
+    prefix, _, rest = name.partition(":")
+    if prefix in FAMILIES and rest:
+        with suppress(LookupError):
+            known = resolve(FAMILIES[prefix]).without_code(rest)
+            return find_problem(f"{prefix}:{known}", rig, arguments)
+    elif name in PROBLEMS:
+        return find_problem(name, rig, arguments)
+    raise BadInput(
+        f"this is for {name}, a task of your own. polebox imports no code because a file names "
+        f"it, so give --task {name if ':' in name else 'FILE.py:' + name}."
+    )
+
+
+def problem_of(
+    policy: TrainedPolicy,
+    rig: Source = None,
+    task: Named | None = None,
+    arguments: Arguments = None,
+) -> Problem:
+    """The policy's task or another, on the rig that it was trained for or on another that fits."""
+    origin = policy.origin
+    if task is None:
+        task = getattr(policy, "problem", None)  # one that was trained in this process knows it
+    if task is None:
+        problem = stored_problem(
+            origin.task, rig or origin.rig, {**origin.arguments, **(arguments or {})}
+        )
+    elif isinstance(task, Problem):
+        problem = find_problem(task, rig, arguments)
+    else:
+        is_its_own = origin.task in (Path(str(task)).name, task, getattr(task, "name", None))
+        arguments = {**(origin.arguments if is_its_own else {}), **(arguments or {})}
+        problem = find_problem(task, rig or origin.rig, arguments)
+    policy.spec.require(problem.spec)
+    return problem
+
+
+def find_policy(policy: TrainedPolicy | str | Path) -> TrainedPolicy:
+    return policy if isinstance(policy, TrainedPolicy) else load_policy(policy)
+
+
+def find_pair(
+    policy: Any, task: Named | None, rig: Source, arguments: Arguments
+) -> tuple[Policy, Problem]:
+    """What is to drive, and what it is to do.
+
+    A user's controller is FILE.py:NAME, or what that would name: something to call with the rig.
+    An object that has `act` is taken as it is.
+    """
+    if isinstance(policy, TrainedPolicy | str | Path) and not is_reference(policy):
+        trained = find_policy(policy)
+        problem = problem_of(trained, rig, task, arguments)
+        return Controller(problem.spec, lambda: trained), problem
+    if task is None:
+        raise BadInput("a controller of your own needs a task to do, such as --task balance.")
+    problem = find_problem(task, rig, arguments)
+    theirs = load_named(str(policy)) if is_reference(policy) else policy
+    if hasattr(theirs, "act") and not isinstance(theirs, type):
+        controller = Controller(problem.spec, lambda: theirs)
+    else:
+        try:
+            inspect.signature(theirs).bind(problem.rig)
+        except TypeError as error:
+            raise BadInput(
+                f"{policy} has to take the rig, and give a controller: {error}."
+            ) from error
+        controller = Controller(problem.spec, partial(theirs, problem.rig))
+    replace(controller.spec, setpoint=problem.spec.setpoint).require(problem.spec)
+    return controller, problem

@@ -1,0 +1,82 @@
+"""A worker: a Python process that calls whatever it is sent.
+
+Unlike those of multiprocessing, it never runs the user's script again, which might move a rig.
+It does not hear the terminal's Ctrl-C, and it ends when its parent does.
+"""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any
+
+import cloudpickle
+
+
+class WorkerLost(OSError):
+    def __str__(self) -> str:
+        return "its process died"
+
+
+class Process:
+    def __init__(self) -> None:
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"import {__name__} as m; m._serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+
+    def begin(self, function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+        """Returns what awaits the result, or raises what the call raised."""
+        assert self._child.stdin
+        with suppress(OSError):  # waiting will tell
+            _send(self._child.stdin, cloudpickle.dumps((function, arguments)))
+        return self._wait
+
+    def close(self) -> None:
+        self._child.kill()
+        with suppress(OSError), self._child:  # which closes the pipes, and waits for it
+            pass
+
+    def _wait(self) -> Any:
+        assert self._child.stdout
+        try:
+            result, error = pickle.load(self._child.stdout)
+        except (EOFError, ValueError, pickle.UnpicklingError) as cut:
+            raise WorkerLost from cut
+        if error:
+            raise error
+        return result
+
+
+def _send(pipe: IO[bytes], message: Any) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
+
+
+def _serve() -> None:
+    answers, calls = os.fdopen(os.dup(1), "wb"), queue.SimpleQueue[bytes]()
+    os.dup2(2, 1)  # so that nothing that the work prints is taken for an answer
+
+    def listen() -> None:
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                calls.put(pickle.load(sys.stdin.buffer))
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        answer: tuple[Any, Exception | None]
+        try:
+            function, arguments = pickle.loads(calls.get())
+            answer = function(*arguments), None
+        except Exception as error:
+            answer = None, error
+        _send(answers, answer)
