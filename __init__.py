@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from polebox.lab.pendulum.problems import Balance as Balance
     from polebox.lab.pendulum.problems import Swingup as Swingup
     from polebox.lab.problem import Problem as Problem
+    from polebox.lab.results import NoPolicy as NoPolicy
     from polebox.lab.training.lesson import Lesson as Lesson
     from polebox.policies.file import load_policy as load_policy
     from polebox.sim.model import ModelPlant as ModelPlant
@@ -56,6 +57,7 @@ _MODULES = {
     "lab.gym_env": "ModelPolicy",
     "lab.pendulum.problems": "Balance Swingup",
     "lab.problem": "Problem",
+    "lab.results": "NoPolicy",
     "lab.training.lesson": "Lesson",
     "policies.file": "load_policy",
     "sim.model": "ModelPlant",

@@ -19,7 +19,7 @@ from polebox.lab.pendulum.emulation import nominal_rig, served_port
 from polebox.lab.pendulum.problems import Swingup
 
 import ordinary
-from common import FRESH, OUT, in_parallel, listed, polebox, row, table
+from common import FRESH, OUT, in_parallel, listed, polebox, row, say, table
 
 COUNTS = "encoders.pole_counts_per_rev", "encoders.cart_counts_per_m"
 
@@ -48,7 +48,7 @@ def first_day() -> None:
     row(failures.count(""), sum(hits), *(f"{median(each):.1f} s" for each in times))
     for seed, failure in zip(FRESH, failures, strict=False):
         if failure:
-            print(f"\nRig {seed}: {failure}")
+            say(f"\nRig {seed}: {failure}")
 
 
 def _able(first: int) -> Iterator[tuple[int, VirtualRig]]:
@@ -62,8 +62,7 @@ def _able(first: int) -> Iterator[tuple[int, VirtualRig]]:
 def _swing_ups(virtual: VirtualRig, path: str | Path, episodes: int) -> list[Episode]:
     """With the policy's own idea of the rig, as `polebox run` has it."""
     policy = load_policy(path)
-    assert isinstance(policy.origin.rig, Rig)
-    problem = Swingup(policy.origin.rig)
+    problem = Swingup(Rig.of(policy.origin.rig))
     plant = HandsOff(ordinary.connect(virtual, problem.rig, Cue.HANG))
     return [run(plant, policy, problem.task(), problem.guard()) for _ in range(episodes)]
 

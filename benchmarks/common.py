@@ -15,6 +15,7 @@ OUT = ROOT / "benchmarks" / "out"
 SEEDS = range(5)
 FRESH = range(40_000, 50_000)  # the seeds of rigs that nothing was developed or tested on
 POLEBOX = [sys.executable, "-m", "polebox"]
+PRINTED: list[str] = []  # for the page
 
 
 def timed(*command: object) -> dict[str, Any]:
@@ -37,12 +38,17 @@ def in_parallel(trial: Callable[..., Any], arguments: Iterable[tuple[Any, ...]])
         return pool.starmap(trial, arguments, chunksize=1)
 
 
+def say(line: str) -> None:
+    print(line, flush=True)
+    PRINTED.append(line)
+
+
 def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    say("| " + " | ".join(map(str, cells)) + " |")
 
 
 def table(title: str, *columns: str) -> None:
-    print(f"\n## {title}\n")
+    say(f"\n{title}:\n")
     row(*columns)
     row(*["---"] * len(columns))
 

@@ -129,8 +129,7 @@ def left_alone(
 
     Its networks are cut short, so that most episodes end with the pole anywhere.
     """
-    assert isinstance(start.origin.rig, Rig)
-    problem, settings = Swingup(start.origin.rig), {"steps": 20_000, "validation": 1}
+    problem, settings = Swingup(Rig.of(start.origin.rig)), {"steps": 20_000, "validation": 1}
     training = _NeverContent(problem, "dqn", out, init=start, minutes=minutes, settings=settings)
     most, rest = 0, HandsOff.rest
 

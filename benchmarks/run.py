@@ -1,17 +1,23 @@
-"""Prints the figures in docs/benchmarks.md: `make bench`, or `make bench ARGS="NAME ..."`."""
+"""Measures, and writes the tables in docs/benchmarks.md: `make bench ARGS="NAME ..."`.
 
+There, `<!-- bench NAME ... -->` and `<!-- end -->` enclose what those benchmarks print.
+"""
+
+import re
 import sys
+from pathlib import Path
 
 import bring_up
 import family
 import fingerprints
+import interfaces
 import learning
 import logs
 import manipulation
 import neural
 import safety
 import timing
-from common import OUT
+from common import OUT, PRINTED, ROOT
 
 BENCHMARKS = {
     each.__name__: each
@@ -21,6 +27,8 @@ BENCHMARKS = {
         learning.on_pybullet,
         learning.classic,
         learning.physics,
+        interfaces.start_up,
+        interfaces.own_reward,
         fingerprints.fingerprints,
         neural.swingup,
         neural.pumped,
@@ -57,10 +65,29 @@ BENCHMARKS = {
     )
 }
 
+PAGE = ROOT / "docs/benchmarks.md"
+BLOCK = re.compile(r"<!-- bench (.+?) -->\n.*?<!-- end -->", re.DOTALL)
+
+
+def measure(names: list[str], page: Path = PAGE) -> None:
+    """Each block that has one of these is measured whole. One that is in none is only printed."""
+    blocks = [found[1].split() for found in BLOCK.finditer(page.read_text())]
+    wanted = {
+        next((" ".join(each) for each in blocks if name in each), name): None for name in names
+    }
+    for block in wanted:
+        PRINTED.clear()
+        for name in block.split():
+            BENCHMARKS[name]()
+        new = "\n".join([f"<!-- bench {block} -->", *PRINTED, "", "<!-- end -->"])
+        page.write_text(
+            BLOCK.sub(lambda old, b=block, n=new: n if old[1] == b else old[0], page.read_text())
+        )
+
+
 if __name__ == "__main__":
     names = sys.argv[1:] or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
         sys.exit(f"no benchmark {unknown.pop()}. There are {', '.join(BENCHMARKS)}.")
     OUT.mkdir(exist_ok=True)
-    for name in names:
-        BENCHMARKS[name]()
+    measure(names)

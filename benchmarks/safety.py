@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 
 import ordinary
-from common import FRESH, ROOT, in_parallel, listed, row, table
+from common import FRESH, ROOT, in_parallel, listed, row, say, table
 
 COLUMNS = "Trial", "Rigs", "Refused", "Episodes", "End-stop hits", "Unasked drive, ms"
 
@@ -18,7 +18,7 @@ def _measured(title: str, *arguments: str) -> None:
     for line in lines:
         if line.startswith("measured | "):
             row(*line.split(" | ")[1:])
-    print(f"\n{lines[-1].strip('= ')}")
+    say(f"\n{lines[-1].strip('= ')}")
 
 
 def faults() -> None:
@@ -32,7 +32,7 @@ def _assaults(title: str, trial: Callable[..., ordinary.Assault], rigs: int, *re
     named = listed(f"{name} {n}" for name, n in refusals.most_common())
     row(title, rigs, named or "none", sum(episodes), sum(hits), sum(unasked_ms))
     if any(hits):
-        print("Hit on", listed(seed for seed, n in zip(FRESH, hits, strict=False) if n))
+        say(f"\nHit on {listed(seed for seed, n in zip(FRESH, hits, strict=False) if n)}")
 
 
 def hostile() -> None:

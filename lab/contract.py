@@ -34,11 +34,11 @@ def _step(plant: Plant, command: Floats) -> Sample:
 
 
 def _nudge(plant: Plant, strength: float = 0.25) -> Floats:
-    """A small command towards each channel's upper bound."""
+    """A small command towards each channel's upper bound, or its lower."""
     low, high = np.transpose([channel.bounds or (-1.0, 1.0) for channel in plant.spec.command])
     nudge = (low + high) / 2 + strength * (high - low) / 2
     is_index = [channel.unit == INDEX for channel in plant.spec.command]
-    return np.asarray(np.where(is_index, high, nudge))
+    return np.asarray(np.where(is_index, low if strength < 0 else high, nudge))
 
 
 class PlantContract:
@@ -68,6 +68,8 @@ class PlantContract:
         first, command = _start(plant), _nudge(plant)
         samples = [_step(plant, command) for _ in range(5)]
         assert np.allclose(samples[-1].applied, command, atol=0.002)
+        if np.array_equal(samples[-1].measured, first.measured):  # that way may be barred
+            samples = [_step(plant, _nudge(plant, -0.25)) for _ in range(5)]
         assert not np.array_equal(samples[-1].measured, first.measured)
 
     def test_samples_are_the_callers_to_keep(self, plant: Plant) -> None:

@@ -95,7 +95,7 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
     `practice=True`, episodes are those that our learners train on, and not the task's own.
     """
 
-    metadata = {"render_modes": ["human", "rgb_array"]}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012 (Gymnasium shows those as "human")
 
     def __init__(
         self,
@@ -106,12 +106,13 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
         practice: bool = False,
         yes: bool = False,
         render_mode: str | None = None,
+        gui: bool = False,
         record: str | Path | None = None,
     ) -> None:
         self._problem = problem = find_problem(task, rig)
         if render_mode not in (None, *self.metadata["render_modes"]):
-            raise BadInput(f"render_mode is human or rgb_array, and not {render_mode!r}.")
-        self.render_mode, self._gui = render_mode, render_mode == "human"
+            raise BadInput(f"render_mode is rgb_array, and not {render_mode!r}.")
+        self.render_mode, self._gui = render_mode, gui
         self.metadata = self.metadata | {"render_fps": round(1 / problem.spec.period_s) or 1}
         self._on = on or (self._gui and next(iter(problem.shown_on), None)) or problem.trains_on[0]
         self._practice, self._operator = practice, Operator(tell, lambda _: yes is True)

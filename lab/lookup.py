@@ -139,7 +139,7 @@ def find_pair(
     else:
         try:
             inspect.signature(theirs).bind(problem.rig)
-        except TypeError as error:
+        except (TypeError, ValueError) as error:
             raise BadInput(
                 f"{policy} has to take the rig, and give a controller: {error}."
             ) from error

@@ -49,6 +49,12 @@ def pytest_load_initial_conftests(
             parser.addoption(f"--{name}", dest=f"polebox_{name.replace('-', '_')}", **option)
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    """So that `getoption` knows each short name, typed or not."""
+    for name in OPTIONS:
+        setattr(config.option, f"--{name}", config.getoption(f"--polebox-{name}"))
+
+
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "polebox_on" in metafunc.fixturenames:
         from .pendulum.emulation import EMULATED

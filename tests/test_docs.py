@@ -1,13 +1,19 @@
+import inspect
 import re
+import shutil
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
+import polebox
 from polebox.controller.description import Section
 from polebox.controller.hand.file import Hand
 from polebox.controller.pendulum.rig import Rig
 from polebox.hardware.faults import ADVICE, Fault
 from polebox.hardware.injection import Injection
+from polebox.lab.lookup import find_problem
+from polebox.lab.registry import AGENTS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -38,3 +44,34 @@ def test_every_fault_injection_and_rig_key_is_documented():
     for field in Rig.model_fields.values():
         if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
             assert all(f".{key}`" in rigs for key in field.annotation.model_fields)
+
+
+def test_every_setting_and_public_name_is_documented():
+    settings, api = ((ROOT / f"docs/{name}.md").read_text() for name in ("settings", "api"))
+    for agent in AGENTS:
+        recipe = find_problem("balance").recipe(agent, "fast")
+        assert [
+            f.name
+            for f in fields(recipe.settings) + fields(recipe.budget)
+            if f"`{f.name}`" not in settings
+        ] == []
+    for name in polebox.__all__:
+        row = next(line for line in api.splitlines() if re.search(rf"^\|[^|]*`{name}[`(]", line))
+        if inspect.isfunction(found := getattr(polebox, name)) and found.__module__.endswith("api"):
+            assert all(each in row.split("|")[1] for each in inspect.signature(found).parameters)
+
+
+def test_a_benchmark_rewrites_its_own_table_and_no_other(tmp_path, monkeypatch):
+    import run
+
+    page = shutil.copy(run.PAGE, tmp_path / "page.md")
+    named = {name for block in run.BLOCK.findall(page.read_text()) for name in block.split()}
+    assert set(run.BENCHMARKS) ^ named == {"fingerprints", "faults", "fuzz"}  # which only print
+    monkeypatch.setitem(run.BENCHMARKS, "kill", lambda: run.PRINTED.append("| new |"))
+    run.measure(["kill"], page)
+    added = set(page.read_text().splitlines()) - set(run.PAGE.read_text().splitlines())
+    assert (added, "SIGKILL" in page.read_text(), "in 60 s" in page.read_text()) == (
+        {"| new |"},
+        False,
+        True,
+    )

@@ -1,4 +1,5 @@
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -97,3 +98,10 @@ def test_a_classic_policy_is_refused_on_a_rig(cli):
 
 def test_ports_are_listed(cli):
     assert isinstance(cli("rig", "ports", "--json").json["ports"], list)
+
+
+def test_the_version_and_whole_summaries_are_given(cli):
+    assert cli("--version").out == f"polebox {version('polebox')}\n"
+    for group in (), ("rig",), ("identify",):
+        ran = cli(*group, "-h")
+        assert (ran.status, "..." in ran.out.partition("Commands:")[2]) == (0, False)

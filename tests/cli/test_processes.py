@@ -82,7 +82,7 @@ def test_ctrl_c_during_training_keeps_a_policy(cli, monkeypatch):
 
     def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)
-        practise(*arguments)
+        return practise(*arguments)
 
     monkeypatch.setattr(CompiledRollouts, "practise", interrupted)
     ran = cli("train", "balance", "--agent=q", "--out=p", "--set=check_every=1000", "--json")
@@ -104,7 +104,7 @@ def test_a_sweep_that_is_ended_leaves_no_worker(spawn, number):
     endless = f"--set=steps={10**11}", f"--set=least_steps={10**11}"
     sweep = spawn("sweep", "gym:FrozenLake-v1", "--agent=q", "--seeds=3", "--jobs=2", *endless)
     children = psutil.Process(sweep.pid).children
-    wait_for(lambda: len(children()) == 3)  # with multiprocessing's own helper
+    wait_for(lambda: len(children()) == 2)
     workers = children()
     sweep.send_signal(number)
     out, err = sweep.communicate(timeout=90)  # which also waits for all that hold its pipes

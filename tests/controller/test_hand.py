@@ -62,9 +62,9 @@ def test_an_impossible_hand_is_refused_with_the_cause(hand_file, old, new, cause
 
 
 def test_hand_files_and_rig_files_are_told_apart(data):
-    with pytest.raises(BadInput, match="is a rig file, and this needs a hand file"):
+    with pytest.raises(BadInput, match="describes no hand"):
         load_hand(data / "rig-1.toml")
-    with pytest.raises(BadInput, match="is a hand file, and this needs a rig file"):
+    with pytest.raises(BadInput, match="describes no rig"):
         load_rig(data / "hand-1.toml")
 
 
@@ -125,7 +125,8 @@ def test_fifty_goals_complete_a_task_and_a_still_hand_gets_none(kind):
 
 
 def test_practice_hides_a_change_of_goal_from_the_learner():
-    task = begun(tasks.Turn, practice=True)
+    task = begun(tasks.Turn)
+    task.practice = True
     verdicts = [task.judge(sample(tick), False) for tick in range(1, 100)]
     assert [(i, each.outcome) for i, each in enumerate(verdicts, 1) if each.void] == [(80, None)]
 

@@ -76,3 +76,11 @@ def test_a_replayed_or_stale_arm_does_nothing(plant, unguarded):
     for sequence, age in (device.report.sequence, 0), (device.report.sequence ^ 1, 3):
         device.link.write(protocol.order(Kind.ARM, sequence, (device.report.frame - age) & 0xFFFF))
         assert {report.mode for report in device.watch(0.1)} == {Mode.DISARMED}
+
+
+def test_theta_begins_near_pi_however_often_the_pole_has_gone_round(polebox_plant, polebox_rig):
+    for turns in 0, 3, -2:
+        found, turn = polebox_plant.home(), polebox_rig.encoders.pole_counts_per_rev
+        polebox_plant.survey = found._replace(pole_zero=found.pole_zero + turns * turn)
+        assert polebox_plant.start(lambda _: True).measured[1] == pytest.approx(3.14, abs=1)
+        polebox_plant.stop()

@@ -184,7 +184,7 @@ def test_compare_tells_methods_apart(cli):
         ("compare balance q lqr", "lqr takes no steps"),
         ("train grid --agent dqn --explore ucb --out p", "'greedy', 'epsilon' or 'softmax'"),
         ("train grid --agent boxes --out p", "boxes cannot learn grid"),
-        ("train grid --agent q --teacher balance --out p", "only dqn learns from a teacher"),
+        ("train grid --agent q --teacher balance --out p", "q does not learn from a teacher"),
         ("train grid --agent dqn --teacher balance --out p", "made for a cart-pole plant"),
     ],
 )

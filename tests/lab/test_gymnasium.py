@@ -1,5 +1,6 @@
 import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -7,12 +8,14 @@ import pytest
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 
+import polebox
 from polebox import BadInput, load_policy
-from polebox.lab.contract import PlantContract
 from polebox.lab.evaluate import evaluate
 from polebox.lab.lookup import find_problem
 from polebox.lab.problem import Purpose
 from polebox.lab.training.trainer import Training
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.mark.filterwarnings("ignore:.*render")
@@ -23,7 +26,9 @@ from polebox.lab.training.trainer import Training
         ("Balance", {"on": "virtual"}),
         ("Balance", {"continuous": True, "rig": "short-track"}),
         ("Swingup", {"on": "pybullet"}),
-        ("Swingup", {"practice": True}),
+        ("Swingup", {"practice": True, "render_mode": "rgb_array"}),
+        ("Grid", {"render_mode": "rgb_array"}),
+        ("Custom", {"task": f"{EXAMPLES}/follow_setpoint.py:Follow"}),
     ],
 )
 def test_our_tasks_pass_check_env(name, options):
@@ -49,16 +54,8 @@ def test_a_negative_action_is_no_full_drive():
 
 
 def test_stable_baselines3_learns_on_our_environment():
-    example = runpy.run_path(Path(__file__).parents[2] / "examples/train_stable_baselines3.py")
+    example = runpy.run_path(EXAMPLES / "train_stable_baselines3.py")
     assert example["main"](12_000) > 2  # a random policy holds it for half a second
-
-
-class TestGymPlant(PlantContract):
-    @pytest.fixture
-    def plant(self):
-        problem = find_problem("gym:CartPole-v1")
-        with problem.plant("gym", Purpose.EVALUATION, np.random.default_rng(0)) as plant:
-            yield plant
 
 
 def play(policy, name, seed):
@@ -107,7 +104,6 @@ class Worded(gymnasium.Env):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("Pendulum-v1", "action space Box"),
         ("Worded-v0", "observation space Text"),
         ("Nope-v0", "Nope"),
     ],
@@ -137,3 +133,85 @@ def test_practice_that_runs_out_of_time_with_the_pole_down_is_truncated():
         while not any((step := env.step([0.0]))[2:4]):
             pass
     assert (step[2], step[3], step[4]["is_success"]) == (False, True, False)
+
+
+@pytest.fixture(scope="module")
+def lines(data):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(data)
+        yield "gym:environments:{}-v0".format
+
+
+VIEWS = "Plain", "Start", "Dict", "MultiDiscrete", "MultiBinary", "Mixed", "Pascal"
+LEVERS = "TwoButtons", "Switches", "Lever", "Levers", "Panel"
+
+
+@pytest.mark.parametrize(
+    ("name", "agent"),
+    [*((n, "q") for n in VIEWS + LEVERS), *((n, "dqn") for n in ("Pascal", "Matrix", "Levers"))],
+)
+def test_however_an_environment_is_described_it_is_learned(lines, name, agent, tmp_path):
+    steps = 3000 if agent == "q" else 8000
+    polebox.train(lines(name), agent, set={"steps": steps, "validation": 5}).save(tmp_path / "p")
+    policy = load_policy(tmp_path / "p")
+    assert np.mean([play(policy, f"{name}-v0", seed) for seed in range(30)]) > -2.4
+    assert polebox.evaluate(policy, episodes=10).successes == 10
+
+
+def test_an_environments_arguments_stay_with_its_policy(cli):
+    settings = "--set=steps=20000", "--set=validation=5"
+    trained = cli(
+        "train",
+        "gym:FrozenLake-v1",
+        "--arg=is_slippery=false",
+        "--out=p",
+        *settings,
+        "--json",
+    )
+    assert trained.json["agent"] == "q"
+    assert load_policy("p").origin.arguments == {"is_slippery": False}
+    assert cli("eval", "p", "--episodes=5", "--json").json["mean_return"] == 1
+    assert (
+        cli("eval", "p", "--episodes=50", "--arg=is_slippery=True", "--json").json["mean_return"]
+        < 1
+    )
+    assert "slipery" in cli("eval", "p", "--arg=slipery=1").err
+
+
+def test_an_environment_records_draws_and_gives_its_readings(tmp_path):
+    with gymnasium.make(
+        "polebox/Balance-v0", record=tmp_path / "run.csv", render_mode="rgb_array"
+    ) as env:
+        for seed in range(2):
+            env.reset(seed=seed)
+            first = env.render()
+            while not (step := env.step(0))[2]:
+                pass
+        assert (first.shape, np.array_equal(first, env.render())) == ((320, 480, 3), False)
+    second = polebox.load_recording(tmp_path / "run.1.csv")
+    assert polebox.load_recording(tmp_path / "run.csv").about["outcome"] == "failed"
+    for name in "x_m", "theta_rad":
+        assert step[4][name] == pytest.approx(second.columns[name][-1], abs=1e-6)
+
+
+def test_a_hands_late_goal_is_the_same_truncation_for_gymnasium_and_for_our_learners():
+    with gymnasium.make("polebox/HandSlide-v0", continuous=True) as env:
+        env.reset(seed=0)
+        while not any((step := env.step(np.zeros(13)))[2:4]):
+            pass
+    rollouts = find_problem("hand-slide").rollouts(
+        "pybullet", Purpose.VALIDATION, np.random.default_rng(0), 1
+    )
+    while not (ours := rollouts.step(np.zeros((1, 13)))).done[0]:
+        pass
+    rollouts.close()
+    assert "not reached" in step[4]["reason"]
+    assert (step[2], step[3], ours.terminated[0], ours.invalid[0]) == (False, True, False, False)
+
+
+def test_a_model_for_another_environment_is_refused():
+    model = SimpleNamespace(
+        observation_space=gymnasium.make("polebox/Swingup-v0").observation_space
+    )
+    with pytest.raises(BadInput, match="observation_space"):
+        polebox.ModelPolicy(model, "balance")

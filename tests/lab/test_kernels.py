@@ -4,20 +4,15 @@ import numpy as np
 import pytest
 
 from polebox import load_rig
-from polebox.controller.tasks import CartPoleTask
 from polebox.lab.pendulum.problems import Balance, Swingup
-from polebox.lab.problem import Purpose, Setup
-from polebox.lab.rollouts import LoopRollouts
-from polebox.sim.pendulum.randomisation import Sampler
+from polebox.lab.problem import Problem, Purpose, Setup
 
 
 def both(problem, lanes):
     def rng():
         return np.random.default_rng(3)
 
-    sampler = Sampler(problem.randomisation(Purpose.PRACTICE), rng())
-    plants = [problem.sampled_plant("fast", sampler) for _ in range(lanes)]
-    looped = LoopRollouts(plants, lambda: CartPoleTask(problem.practice), problem.guard)
+    looped = Problem.rollouts(problem, "fast", Purpose.PRACTICE, rng(), lanes)
     return looped, problem.rollouts("fast", Purpose.PRACTICE, rng(), lanes)
 
 

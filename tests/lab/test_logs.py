@@ -24,7 +24,9 @@ DRIVE = "no_load_speed_m_s", "time_constant_s", "dead_band"
 
 @pytest.fixture
 def identify(cli, data, monkeypatch):
-    monkeypatch.setattr("polebox.lab.report.pictures.save", lambda *_: None)  # which is slow
+    monkeypatch.setattr(
+        "polebox.lab.pendulum.identify.workflow.save", lambda *_: None
+    )  # which is slow
 
     def run(command):
         words = [data / "logs" / w if (data / "logs" / w).exists() else w for w in command.split()]

@@ -2,13 +2,13 @@
 
 import base64
 import io
-import multiprocessing
 import re
 from functools import partial
 from pathlib import Path
 
 import gymnasium
 import numpy as np
+import psutil
 import pytest
 from gymnasium.utils.env_checker import check_env
 from PIL import Image
@@ -19,7 +19,6 @@ from polebox.controller.hand.sensing import HandObserver
 from polebox.lab.evaluate import evaluate
 from polebox.lab.lookup import find_problem
 from polebox.lab.problem import Purpose
-from polebox.lab.training.processes import WorkerLost
 from polebox.lab.training.trainer import Training
 from polebox.lab.training.workers import SharedRollouts, started
 from polebox.policies.gait import ScriptedGait
@@ -87,7 +86,7 @@ def observed(randomisation):
 def test_a_symmetry_gives_what_the_moved_scene_would(move, which):
     randomisation, inputs = (
         np.random.default_rng(0).normal(0, 0.02, (2, 42)),
-        SPIN.network_view()[0],
+        SPIN.encoding().network().inputs,
     )
     symmetry = encodings.symmetries(SPIN.rig, mirrored=True)[which]
     assert np.allclose(
@@ -123,15 +122,12 @@ def test_an_interruption_before_any_validation_keeps_what_there_is():
 
 
 def test_a_dead_worker_is_named():
-    make, others = (
-        partial(SPIN.rollouts, "pybullet", Purpose.PRACTICE),
-        multiprocessing.active_children(),
-    )
+    make, others = partial(SPIN.rollouts, "pybullet", Purpose.PRACTICE), psutil.Process().children()
     with started(2, 2) as workers:
         rollouts = SharedRollouts(workers, make, np.random.default_rng(0), 2)
-        (worker,) = set(multiprocessing.active_children()) - set(others)
+        (worker,) = set(psutil.Process().children()) - set(others)
         worker.kill()
-        with pytest.raises(WorkerLost, match="--resume"):
+        with pytest.raises(OSError, match="--resume"):
             rollouts.step(np.zeros((2, 13)))
         rollouts.close()
 
@@ -139,18 +135,18 @@ def test_a_dead_worker_is_named():
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("eval balance --rig claw", "balance task is set on a rig, and cannot be set on a hand"),
+        ("eval balance --rig claw", "no rig file claw"),
         (
             "train hand-spin --agent dqn --init balance --out p",
-            "set on a hand, and cannot be set on a rig",
+            "describes no hand",
         ),
         (
             "run hand-spin --on ./no-port --yes",
-            "leads to a cart-pole rig, but the hand-spin task is for a hand",
+            "the hand-spin task has none",
         ),
         ("train hand-pivot --agent dqn --init hand-slide --out p", "whose actions are not those"),
-        ("eval hand-spin --on virtual", "leads to a cart-pole rig"),
-        ("train hand-spin --agent q --on ./no-port --out p", "leads to a cart-pole rig"),
+        ("eval hand-spin --on virtual", "The simulated ones are pybullet"),
+        ("train hand-spin --agent q --on ./no-port --out p", "cannot be learned on a rig"),
         ("train hand-spin --agent lqr --out p", "lqr cannot learn hand-spin"),
         ("train balance --agent q --ray 127.0.0.1:1 --out p", "too quickly to gain from --ray"),
     ],

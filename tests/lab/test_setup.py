@@ -10,6 +10,7 @@ from polebox.hardware.injection import Injection
 from polebox.hardware.plant import SerialPlant
 from polebox.hardware.protocol import Cue
 from polebox.hardware.virtual.rig import Lockstep
+from polebox.lab.lookup import problem_of
 from polebox.lab.pendulum.bring_up.setup import answers_in, cautious_rig, set_up
 from polebox.lab.pendulum.emulation import nominal_rig
 from polebox.lab.pendulum.learn_on_rig import RigTraining
@@ -112,7 +113,7 @@ def test_a_table_that_fails_on_a_mismatched_rig_is_mended_there_with_nobody_pres
     assert training.contenders[0].successes < 3
     assert (training.reached, training.best.is_new) == (True, True)
     assert training.rig_time_s < 15 * 60
-    saved = load_policy(tmp_path / "policy").origin.rig
+    saved = problem_of(load_policy(tmp_path / "policy")).rig
     assert saved.natural_rad_s == pytest.approx(true.natural_rad_s, rel=0.01)
 
 

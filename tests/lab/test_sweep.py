@@ -3,9 +3,10 @@ import os
 import pytest
 
 from polebox import BadInput
+from polebox.lab.lookup import find_problem
 from polebox.lab.studies.sweep import Job, plan, sweep, train_and_evaluate
 
-JOB = Job("gym:FrozenLake-v1", None, "q", 0, {}, episodes=5)
+JOB = Job(find_problem("gym:FrozenLake-v1"), "q", 0, {}, episodes=5)
 JOBS = plan(JOB, [0, 1], {"steps": ["3000"], "validation": ["5"], "epsilon": ["0.5"]})
 
 
@@ -17,7 +18,7 @@ class Fatal:
 
 
 def test_processes_and_ray_agree_and_a_dead_worker_loses_only_its_run(tmp_path, ray_address):
-    jobs = [JOBS[0], JOBS[0]._replace(rig=Fatal()), JOBS[1]]
+    jobs = [JOBS[0], JOBS[0]._replace(problem=Fatal()), JOBS[1]]
     expected = [train_and_evaluate(job) for job in JOBS]
     assert expected[0][1] != expected[1][1]
     for name, address in ("local", None), ("ray", ray_address):

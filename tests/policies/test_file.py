@@ -31,7 +31,7 @@ def rewritten(path, target, header=lambda _: None, tensors=lambda _: None):
 
 def test_a_format_1_policy_opens_whole_and_still_balances(path):
     policy = load_policy(path)
-    assert policy.origin.rig == load_rig("pendule-pi")
+    assert problem_of(policy).rig == load_rig("pendule-pi")
     assert policy.origin.seed == 0
     assert policy.origin.settings
     assert evaluate(policy, problem_of(policy), "fast", episodes=2).successes == 2
@@ -93,8 +93,8 @@ def test_foreign_files_are_refused(tmp_path):
 
 
 def test_a_newer_file_is_refused(path, tmp_path):
-    with pytest.raises(BadInput, match="format 2, newer"):
-        load_policy(rewritten(path, tmp_path / "new", lambda head: head.update(format=2, spec=0)))
+    with pytest.raises(BadInput, match="format 3, newer"):
+        load_policy(rewritten(path, tmp_path / "new", lambda head: head.update(format=3, spec=0)))
 
 
 @pytest.mark.parametrize(
@@ -107,3 +107,30 @@ def test_damaged_tensors_are_refused(path, tmp_path, damage):
 
     with pytest.raises(BadInput, match="damaged"):
         load_policy(rewritten(path, tmp_path / "bad", tensors=change))
+
+
+def test_a_format_2_policy_keeps_its_own_constants(data, tmp_path):
+    def commands(path):
+        policy = load_policy(path)
+        return [policy.act([0.1 + 0.001 * i, 0.0001 * i**2]).item() for i in range(5)]
+
+    def changed(part, **values):
+        return rewritten(path, tmp_path / "p", lambda head: head[part]["parameters"].update(values))
+
+    path = data / "balance-lqr-2.safetensors"
+    assert commands(path) == pytest.approx(commands(data / "balance-lqr-1.safetensors"))
+    assert commands(changed("observer", smoothing_s=0.1)) != commands(path)
+    assert max(commands(changed("limit", travel_m=0.05))) <= 0 < min(commands(path))
+
+
+@pytest.mark.parametrize(
+    "observer", [{"kind": "os:system"}, {"kind": "cart-pole", "parameters": {"size": 1}}]
+)
+def test_an_unknown_observer_is_refused(data, tmp_path, observer):
+    path = rewritten(
+        data / "balance-lqr-2.safetensors",
+        tmp_path / "p",
+        lambda head: head.update(observer=observer),
+    )
+    with pytest.raises(BadInput, match="damaged"):
+        load_policy(path)

@@ -15,7 +15,7 @@ from polebox.policies.tabular.exploration import pick
 from polebox.policies.tabular.table import Boxes, Table
 
 BLANK = Table.blank(Boxes.cut(([1.0], [0.5])), np.array([[-1.0, 1.0]]))
-PLAIN = Inputs(np.eye(1), np.array([99.0]))
+PLAIN = Inputs.of(([1.0], 99))
 
 
 def step(before, applied, reward, after, failed=False, done=False):
@@ -139,7 +139,7 @@ def test_the_written_out_gradient_is_autograds_and_numpy_gives_the_same_values(p
     if pixels:
         rule = Convnet.random(Contrast(np.zeros((30, 20), np.float32), np.ones(1)), 8, actions, rng)
     else:
-        rule = Network.random(Inputs(np.eye(3), np.ones(3)), 8, actions, rng)
+        rule = Network.random(Inputs(np.eye(3), np.ones(3), np.zeros(3)), 8, actions, rng)
     seen = rng.normal(size=(5, 3 * 30 * 20 if pixels else 3))
     inputs, slope = torch.from_numpy(rule.inputs(seen)), torch.linspace(-1, 3, 20).view(5, 4)
     ours, gradient = (Perceptron(rule.layers, "cpu", dueling) for _ in range(2))

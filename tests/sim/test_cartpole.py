@@ -12,7 +12,9 @@ from polebox.lab.problem import Purpose
 from polebox.sim.pendulum import classic
 from polebox.sim.pendulum.bullet import BulletMechanics
 from polebox.sim.pendulum.fast import FastMechanics
+from polebox.sim.pendulum.plant import SimulatedPlant
 from polebox.sim.pendulum.randomisation import Randomisation, Sampler, hanging, upright
+from polebox.sim.pendulum.sensors import Sensors
 
 
 def build(kind, randomisation, seed=0):
@@ -106,7 +108,8 @@ def test_a_plant_gives_whole_counts_and_obeys_only_after_its_latency(rig):
         randomisation = Randomisation.fixed(
             Physics.of(rig)._replace(latency_s=latency_s), hanging(rig)
         )
-        plant = Balance(rig).sampled_plant("fast", Sampler(randomisation, np.random.default_rng(0)))
+        mechanics = FastMechanics(Sampler(randomisation, np.random.default_rng(0)))
+        plant = SimulatedPlant(rig.spec, mechanics, Sensors.of(rig))
         start = plant.start(lambda _: True)
         plant.submit(np.ones(1))
         return (plant.collect().measured - start.measured) * [25059, 4000 / math.tau]
