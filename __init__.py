@@ -10,8 +10,7 @@ leave_quietly_if_interrupted()
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from wrapt import register_post_import_hook
-
+from polebox.lab.on_import import on_import
 from polebox.lab.registry import register_environments
 
 __version__ = "0.2.0.dev0"
@@ -76,4 +75,4 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-register_post_import_hook(register_environments, "gymnasium")
+on_import("gymnasium", register_environments)

@@ -25,6 +25,10 @@ class Channel:
     bounds: tuple[float, float] | None = None
     shape: tuple[int, ...] = ()  # of an image, which is a plant's only measurement and stays bytes
 
+    def __post_init__(self) -> None:
+        if self.bounds:  # as a file gives them back
+            object.__setattr__(self, "bounds", tuple(map(float, self.bounds)))
+
     @property
     def choices(self) -> range:
         """The values of an index. Any other channel has none."""
@@ -49,6 +53,16 @@ class Spec:
     command: tuple[Channel, ...]
     period_s: float
     setpoint: tuple[Channel, ...] = ()  # what a task asks for; a policy gets it after `measured`
+
+    @property
+    def tracked(self) -> dict[int, int]:
+        """For each setpoint, the next measurement in its unit, if any: both by their places."""
+        free, found = list(self.measured), {}
+        for i, wanted in enumerate(self.setpoint):
+            if match := next((c for c in free if c.unit == wanted.unit and not c.choices), None):
+                free.remove(match)
+                found[i] = self.measured.index(match)
+        return found
 
     def require(self, plant: "Spec") -> None:
         """Refuse a plant that differs from this, a policy's Spec, naming the difference."""

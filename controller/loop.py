@@ -1,5 +1,6 @@
 """The one control loop. It never sleeps: the plant is its clock."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
@@ -60,7 +61,10 @@ class Episode:
         """Send one command through the guard, wait for the next sample, and return the reward."""
         if self.outcome is not None:
             raise RuntimeError("the episode is over; start a new one")
-        requested = np.array(command, dtype=np.float64, ndmin=1)
+        try:
+            requested = np.array(command, dtype=np.float64, ndmin=1)
+        except (TypeError, ValueError):
+            requested = np.array([math.nan])  # on which the guard trips
         sent, limited, trip = self._guard.check(self.sample, requested)
         if trip:
             self._end(Outcome.TRIPPED, trip)
@@ -86,7 +90,7 @@ class Episode:
             self._end(Outcome.INTERRUPTED, kind.__name__ if kind else "")
 
     def _annotate(self, verdict: Verdict | None) -> None:
-        final, setpoint = self.sample.final, self.task.setpoint()
+        final, setpoint = self.sample.final, np.array(self.task.setpoint(), copy=None, ndmin=1)
         if verdict and verdict.outcome:
             final = verdict.outcome is Outcome.FAILED if verdict.final is None else verdict.final
         self.sample = self.sample._replace(verdict=verdict, setpoint=setpoint, final=final)

@@ -5,6 +5,9 @@ Marking one costs nothing, so a deployed policy neither imports numba nor stalls
 
 from collections.abc import Callable
 from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from pickle import UnpicklingError
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -19,18 +22,52 @@ def pure(function: F) -> F:
     return function
 
 
-def compiled(kernel: F) -> F:
-    """The kernel as machine code, with every pure function that it calls."""
-    return cast(F, _compile(kernel))
+def compiled(kernel: F, keep: bool = True) -> F:
+    """The kernel as machine code, with every pure function that it calls. It takes one signature.
+
+    With `keep` the code is cached on disk, so all that it calls has to be polebox's own.
+    """
+    return cast(F, _compile(kernel, keep))
 
 
 @cache
-def _compile(kernel: Callable[..., Any]) -> Any:
+def _compile(kernel: Any, keep: bool) -> Any:
     import numba
 
     _register()
-    # No disk cache: numba would not notice a change to a pure function in another file.
-    return numba.njit(kernel, error_model="numpy")
+    plain = numba.njit(kernel, error_model="numpy")
+    if not keep:
+        return plain
+    # numba names its files after the function, and watches no source but that function's. With all
+    # in the name, a change anywhere is noticed, and parallel runs never put two codes in one file.
+    parts = [
+        f"{c.cell_contents.__module__}.{c.cell_contents.__name__}" for c in kernel.__closure__ or ()
+    ]
+    kernel.__qualname__ = (
+        f"{kernel.__name__}_{sha256(f'{_sources()}{parts}'.encode()).hexdigest()[:20]}"
+    )
+    chosen = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal chosen
+        if chosen is None:
+            try:
+                chosen = numba.njit(kernel, error_model="numpy", cache=True)
+                chosen.compile(tuple(map(numba.typeof, arguments)))
+            except (EOFError, OSError, RuntimeError, UnpicklingError):  # a damaged or full cache
+                chosen = plain
+        return chosen(*arguments)
+
+    return call
+
+
+@cache
+def _sources() -> str:
+    root, digest = Path(__file__).parents[1], sha256()
+    for layer in "controller", "policies", "sim", "lab":
+        for path in sorted((root / layer).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
 def compilable(function: F) -> F:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from .display import as_html, as_image
 from .errors import BadInput
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT = 1
+MOST_PLOTS = 12
 _FORMAT_KEY = "polebox_recording"
 
 
@@ -77,14 +79,22 @@ class Recording:
     about: dict[str, Any]  # every event, merged; it has no "outcome" if the run was killed
 
     def plot(self) -> "Figure":
-        """Measurements, setpoints and the commands that were sent: the last six of them."""
+        """Each measurement with its setpoint dotted, the commands sent, and the reward."""
         from matplotlib.figure import Figure
 
-        signals = list(self.columns)[3:-1]
-        names = [name for name in signals if not name.startswith(("requested", "applied"))][-6:]
-        figure = Figure(figsize=(9, 1 + 1.3 * len(names)), layout="constrained")
-        for plot, name in zip(figure.subplots(len(names), sharex=True), names, strict=True):
+        spec = TypeAdapter(Spec).validate_python(self.about["spec"])
+        targets = {spec.measured[j].label: spec.setpoint[i].label for i, j in spec.tracked.items()}
+        names = [c.label for c in spec.measured + spec.setpoint if c.label not in targets.values()]
+        names += [*(f"sent_{channel.label}" for channel in spec.command), "reward"]
+        figure = Figure(figsize=(9, 1 + 1.2 * min(len(names), MOST_PLOTS)), layout="constrained")
+        if len(names) > MOST_PLOTS:
+            figure.suptitle(f"The first {MOST_PLOTS} of {len(names)} signals")
+        for plot, name in zip(
+            figure.subplots(min(len(names), MOST_PLOTS), sharex=True), names, strict=False
+        ):
             plot.plot(self.columns["time_s"], self.columns[name], color="#1f66c1")
+            if name in targets:
+                plot.plot(self.columns["time_s"], self.columns[targets[name]], ":", color="black")
             plot.set_ylabel(name, parse_math=False)
         plot.set_xlabel("time (s)")
         return figure

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from enum import IntEnum
 from typing import NamedTuple
 
 from .angles import wrap
@@ -13,6 +14,7 @@ from .pure import pure
 
 UPRIGHT_RAD = math.radians(12)
 START_RAD = 0.05
+STEADY_S = 0.5
 CLASSIC_SPEC = cartpole_spec(0.02, kind="classic cart-pole")
 
 
@@ -41,17 +43,6 @@ def swingup(rig: Rig) -> Goal:
 
 
 @pure
-def is_lost(goal: Goal, tick: int, state: State) -> bool:
-    due = (tick + 0.5) * goal.period_s > goal.from_s
-    return (due and abs(state.theta_rad) > UPRIGHT_RAD) or abs(state.x_m) > goal.x_limit_m
-
-
-@pure
-def is_over(goal: Goal, tick: int) -> bool:
-    return (tick + 0.5) * goal.period_s > goal.until_s
-
-
-@pure
 def energy(theta_rad: float, omega_rad_s: float, natural_rad_s: float) -> float:
     """The pole's: -2 at rest hanging, 0 at rest upright."""
     return 0.5 * (omega_rad_s / natural_rad_s) ** 2 + math.cos(theta_rad) - 1
@@ -73,17 +64,73 @@ def reward(goal: Goal, state: State, duty: float, previous_duty: float, limited:
     return earned - (0.15 + 0.1 * upright) * offset * offset - 0.1 * limited
 
 
+class Holding(NamedTuple):
+    """What has been counted since the pole last came upright."""
+
+    since_s: float = 0.0
+    until_s: float = 0.0
+    effort: float = 0.0
+    reversals: float = 0.0
+    pushed: float = 0.0  # the last duty that was not 0
+
+    def figures(self) -> dict[str, float]:
+        """There are none while the pole is down."""
+        if not (held_s := self.until_s - self.since_s):
+            return {}
+        return {
+            "time_to_upright_s": self.since_s,
+            "effort": self.effort / held_s,
+            "reversals_per_s": self.reversals / held_s,
+        }
+
+
+@pure
+def held(before: Holding, time_s: float, state: State, duty: float) -> Holding:
+    if abs(state.theta_rad) > UPRIGHT_RAD:
+        return Holding(time_s, time_s, 0.0, 0.0, 0.0)
+    effort = before.effort + abs(duty) * (time_s - before.until_s)
+    reversals = before.reversals + (duty * before.pushed < 0)
+    return Holding(before.since_s, time_s, effort, reversals, duty if duty else before.pushed)
+
+
+class Ending(IntEnum):
+    NONE = 0
+    COMPLETED = 1
+    NOT_UP = 2  # it was cut short before the pole had to be up, and the pole was not
+    LOST = 3
+    SWITCH = 4  # the plant's fault, and no verdict of the task
+
+
+@pure
+def ending(goal: Goal, tick: int, state: State, holding: Holding) -> Ending:
+    due = (tick + 0.5) * goal.period_s > goal.from_s
+    if (due and abs(state.theta_rad) > UPRIGHT_RAD) or abs(state.x_m) > goal.x_limit_m:
+        return Ending.LOST
+    if (tick + 0.5) * goal.period_s <= goal.until_s:
+        return Ending.NONE
+    is_up = due or holding.until_s - holding.since_s >= STEADY_S
+    return Ending.COMPLETED if is_up else Ending.NOT_UP
+
+
+def verdict_of(ending: Ending, gained: float, state: State) -> Verdict:
+    if ending is Ending.LOST:
+        where = f"{math.degrees(state.theta_rad):.0f} degrees, the cart at {state.x_m:.3f} m"
+        return Verdict(0.0, Outcome.FAILED, f"the pole was at {where}")
+    if ending is Ending.NOT_UP:
+        return Verdict(gained, Outcome.FAILED, "its time ran out with the pole not up", final=False)
+    return Verdict(gained, Outcome.COMPLETED if ending else None)
+
+
 Reward = Callable[[Goal, State, float, float, bool], float]
 
 
 class CartPoleTask(Task):
-    STEADY_S = 0.5
     STEADY_RAD = 0.03
     HANGING_RAD = 0.1
 
     def __init__(self, goal: Goal, reward: Reward = reward) -> None:
         self.goal, self.reward = goal, reward
-        steady_s = math.pi / goal.natural_rad_s if goal.from_s else self.STEADY_S
+        steady_s = math.pi / goal.natural_rad_s if goal.from_s else STEADY_S
         self._recent: deque[float] = deque(maxlen=math.ceil(steady_s / goal.period_s))
 
     def ready(self, sample: Sample) -> bool:
@@ -100,8 +147,7 @@ class CartPoleTask(Task):
     def reset(self, sample: Sample) -> None:
         self._recent.clear()
         self._tracker = Tracker(self.goal.period_s, sample)
-        self._duty = self._time_s = 0.0
-        self._begin_holding()
+        self._duty, self._holding = 0.0, Holding()
 
     @property
     def state(self) -> State:
@@ -111,35 +157,9 @@ class CartPoleTask(Task):
     def judge(self, sample: Sample, limited: bool) -> Verdict:
         state = self._tracker.follow(sample)
         previous, self._duty = self._duty, sample.applied.item()
-        self._count(sample.time_s, state)
-        if is_lost(self.goal, sample.tick, state):
-            where = f"{math.degrees(state.theta_rad):.0f} degrees, the cart at {state.x_m:.3f} m"
-            return Verdict(0.0, Outcome.FAILED, f"the pole was at {where}")
+        self._holding = held(self._holding, sample.time_s, state, self._duty)
         gained = self.reward(self.goal, state, self._duty, previous, limited)
-        if not is_over(self.goal, sample.tick):
-            return Verdict(gained)
-        held_s = self._time_s - self._upright_s
-        if sample.time_s < self.goal.from_s and held_s < self.STEADY_S:
-            return Verdict(gained, Outcome.FAILED, "its time ran out with the pole not up", False)
-        return Verdict(gained, Outcome.COMPLETED)
+        return verdict_of(ending(self.goal, sample.tick, state, self._holding), gained, state)
 
     def figures(self) -> dict[str, float]:
-        """Since the pole last came upright. There are none while it is down."""
-        held_s = self._time_s - self._upright_s
-        if not held_s:
-            return {}
-        return {
-            "time_to_upright_s": self._upright_s,
-            "effort": self._effort / held_s,
-            "reversals_per_s": self._reversals / held_s,
-        }
-
-    def _begin_holding(self) -> None:
-        self._upright_s, self._effort, self._reversals, self._pushed = self._time_s, 0.0, 0, 0.0
-
-    def _count(self, time_s: float, state: State) -> None:
-        self._effort += abs(self._duty) * (time_s - self._time_s)
-        self._reversals += self._duty * self._pushed < 0
-        self._time_s, self._pushed = time_s, self._duty or self._pushed
-        if abs(state.theta_rad) > UPRIGHT_RAD:
-            self._begin_holding()
+        return self._holding.figures()

@@ -1,6 +1,6 @@
 """polebox from Python. The command line calls these, and each keyword is one of its options."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -12,10 +12,11 @@ from ..controller.interfaces import Outcome
 from ..controller.loop import Episode
 from ..controller.outputs import require_writable
 from ..controller.realtime import Timing
+from ..controller.recording import Recording
 from ..policies.file import TrainedPolicy
 from . import evaluate as evaluating
 from .deploy import Bench, Run, open_bench
-from .lookup import Arguments, Named, find_pair, find_policy, find_problem
+from .lookup import Arguments, Named, find_pair, find_policy, find_problem, problem_like
 from .plants import is_port, require_emulated
 from .problem import Problem
 from .results import Interrupted, NoPolicy, Shown
@@ -45,7 +46,7 @@ def train(
     arg: Arguments = None,
     init: TrainedPolicy | str | Path | None = None,
     explore: str | None = None,
-    teacher: Sequence[str | Path] | str | Path = (),
+    teacher: Any = (),
     resume: bool = False,
     device: str | None = None,
     minutes: float = 15.0,
@@ -61,12 +62,13 @@ def train(
     from .training.trainer import Training
 
     require_positive(minutes=minutes, jobs=jobs)
-    teachers = [Path(each) for each in ([teacher] if isinstance(teacher, str | Path) else teacher)]
+    given = teacher if isinstance(teacher, list | tuple) else [teacher]
+    teachers, on = [Path(each) if isinstance(each, str) else each for each in given], on and str(on)
     inputs = [each for each in (rig, *teachers) if isinstance(each, str | Path)]
     if out:
         require_writable(out := Path(out), *inputs)
     start = find_policy(init) if init else None
-    problem = find_problem(task, rig or (start.origin.rig if start else None), arg)
+    problem = problem_like(dict(start.origin) if start else {}, task, rig, arg)
     agent = agent or (start.origin.agent if start else problem.best_agent)
     settings = dict(set or {}) | {k: v for k, v in (("device", device), ("explore", explore)) if v}
     require_emulated(on, imperfect, problem.emulated_on)
@@ -127,7 +129,14 @@ def evaluate(
             show(len(held), f"{sum(held)} of {len(held)}" if problem.has_success else "")
 
         return evaluating.evaluate(
-            controller, problem, on, episodes, seed, operator(yes), count, imperfect=imperfect
+            controller,
+            problem,
+            on and str(on),
+            episodes,
+            seed,
+            operator(yes),
+            count,
+            imperfect=imperfect,
         )
 
 
@@ -153,7 +162,7 @@ def deploy(
         require_writable(Path(record), *(x for x in (policy, rig) if isinstance(x, str | Path)))
     unbegun = partial(Run.of, timing=Timing(), period_s=problem.spec.period_s)
     try:
-        with open_bench(problem, on, seed, operator(yes), gui, imperfect) as bench:
+        with open_bench(problem, str(on), seed, operator(yes), gui, imperfect) as bench:
             return bench.run(controller, seconds, record, note, [StatusLine(problem.spec)])
     except RigError as error:
         return unbegun(Outcome.TRIPPED, str(error))
@@ -175,11 +184,13 @@ def open_plant(
     yes: bool = False,
 ) -> AbstractContextManager[Bench]:
     """For several episodes after one homing, or a loop of your own. Leaving it stops the plant."""
-    return open_bench(find_problem(task, rig, arg), on, seed, operator(yes), gui, imperfect)
+    return open_bench(
+        find_problem(task, rig, arg), on and str(on), seed, operator(yes), gui, imperfect
+    )
 
 
 def report(
-    subject: TrainedPolicy | Run | str | Path,
+    subject: TrainedPolicy | Recording | Run | str | Path,
     out: str | Path | None = None,
     *,
     task: Named | None = None,

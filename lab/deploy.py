@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from ..controller.display import as_image, brief
 from ..controller.errors import BadInput, RigError, require_positive
 from ..controller.interfaces import Outcome, Plant, Task, Watcher
 from ..controller.loop import Episode, run
+from ..controller.outputs import numbered
 from ..controller.realtime import Timing
 from ..controller.recording import Recorder, Recording, load_recording
 from ..controller.timed import TimeLimit
@@ -35,7 +37,7 @@ class Run(Shown):
     missed_deadlines: int
     slow_steps: int  # over which the controller itself took longer than a period
     latency_ms: dict[str, float]
-    record: Path | None = None
+    _written: tuple[Path, int] | None = None  # its recording's path and inode
 
     @classmethod
     def of(
@@ -51,8 +53,17 @@ class Run(Shown):
             missed_deadlines=timing.missed_deadlines,
             slow_steps=timing.steps_over(period_s) if timing.missed_deadlines else 0,
             latency_ms=timing.latency_ms(),
-            record=record if timing.steps else None,
+            _written=(record.absolute(), record.stat().st_ino) if record and timing.steps else None,
         )
+
+    @property
+    def record(self) -> Path | None:
+        """Where its recording is now: a later run to the same name moves it aside."""
+        if self._written is None:
+            return None
+        path, inode = self._written
+        kept = takewhile(Path.exists, chain([path], numbered(path)))
+        return next((each for each in kept if each.stat().st_ino == inode), None)
 
     @property
     def recording(self) -> Recording | None:
@@ -60,7 +71,7 @@ class Run(Shown):
 
     @property
     def data(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "record"}
+        return {name: value for name, value in vars(self).items() if name != "_written"}
 
     @property
     def ok(self) -> bool:

@@ -17,7 +17,7 @@ from ..controller.loop import Episode
 from ..controller.outputs import numbered, require_writable
 from ..controller.recording import Recorder
 from ..policies.neural.network import Inputs, Singles
-from .lookup import Named, find_problem
+from .lookup import Arguments, Named, find_problem
 from .plants import opened
 from .problem import Problem, Purpose
 from .terminal import Operator, tell
@@ -107,9 +107,10 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
         yes: bool = False,
         render_mode: str | None = None,
         gui: bool = False,
+        arg: Arguments = None,
         record: str | Path | None = None,
     ) -> None:
-        self._problem = problem = find_problem(task, rig)
+        self._problem = problem = find_problem(task, rig, arg)
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise BadInput(f"render_mode is rgb_array, and not {render_mode!r}.")
         self.render_mode, self._gui = render_mode, gui

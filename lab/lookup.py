@@ -13,7 +13,7 @@ from ..controller.errors import BadInput
 from ..controller.interfaces import Policy, Spec
 from ..policies.file import TrainedPolicy, load_policy
 from ..policies.policy import Controller
-from .problem import Problem
+from .problem import UNSAVED, Problem
 from .registry import FAMILIES, PROBLEMS, TASKS, resolve
 from .user_code import is_reference, load_named
 
@@ -23,6 +23,9 @@ Arguments = Mapping[str, Any] | None
 
 def find_problem(task: Named, rig: Source = None, arguments: Arguments = None) -> Problem:
     """`rig` is a Description, its file or a shipped one's name; None for the default."""
+    for name, value in (arguments or {}).items():
+        if UNSAVED in repr(value):
+            raise BadInput(f"the task's argument {name} could not be saved. Give it again.")
     if isinstance(task, str | Path):
         task = str(task)
         prefix, _, rest = task.partition(":")
@@ -40,11 +43,13 @@ def find_problem(task: Named, rig: Source = None, arguments: Arguments = None) -
     if isinstance(_require_problem(task, repr(task)), type):
         return _made(cast(type[Problem], task), rig, arguments or {})
     assert isinstance(task, Problem)
-    if rig and not task.description:
+    if not task.description:
         _refuse_rig(task.name, rig)
-    if arguments and arguments != task.arguments:
-        raise BadInput(f"{task.name} is made already, and takes no arguments. Name its class.")
-    return task.with_rig(task.description.of(rig)) if rig and task.description else task
+    if not (rig or arguments):
+        return task
+    return task.remade(
+        task.description.of(rig or task.rig) if task.description else None, **arguments or {}
+    )
 
 
 def _require_problem(found: Any, name: str) -> Problem | type[Problem]:
@@ -69,7 +74,6 @@ def _made(kind: type[Problem], rig: Source, arguments: Mapping[str, Any]) -> Pro
     except TypeError as error:
         raise BadInput(f"cannot make the task {kind.name}: {error}.") from error
     problem = kind(*given, **arguments)
-    problem.arguments = dict(arguments)
     if not isinstance(getattr(problem, "spec", None), Spec):
         raise BadInput(f"{kind.name} lacks a spec: the Spec of its plant.")
     return problem
@@ -90,6 +94,20 @@ def stored_problem(name: str, rig: Source, arguments: Arguments = None) -> Probl
     )
 
 
+def problem_like(
+    about: Mapping[str, Any], task: Named, rig: Source, arguments: Arguments
+) -> Problem:
+    """A task on the rig of a policy or recording; if it is theirs, with their arguments too."""
+    if isinstance(task, Problem):
+        return find_problem(task, rig, arguments)
+    names = (
+        (task.name, task.__name__) if isinstance(task, type) else (str(task).rpartition(":")[2],)
+    )
+    is_theirs = str(about.get("task")).rpartition(":")[2] in names
+    stored = about.get("arguments", {}) if is_theirs else {}
+    return find_problem(task, rig or about.get("rig"), {**stored, **(arguments or {})})
+
+
 def problem_of(
     policy: TrainedPolicy,
     rig: Source = None,
@@ -104,17 +122,15 @@ def problem_of(
         problem = stored_problem(
             origin.task, rig or origin.rig, {**origin.arguments, **(arguments or {})}
         )
-    elif isinstance(task, Problem):
-        problem = find_problem(task, rig, arguments)
     else:
-        is_its_own = origin.task in (Path(str(task)).name, task, getattr(task, "name", None))
-        arguments = {**(origin.arguments if is_its_own else {}), **(arguments or {})}
-        problem = find_problem(task, rig or origin.rig, arguments)
+        problem = problem_like(dict(origin), task, rig, arguments)
     policy.spec.require(problem.spec)
     return problem
 
 
 def find_policy(policy: TrainedPolicy | str | Path) -> TrainedPolicy:
+    if str(policy).endswith(".py"):
+        raise BadInput(f"name what is wanted of that file, as in {policy}:NAME.")
     return policy if isinstance(policy, TrainedPolicy) else load_policy(policy)
 
 
@@ -137,12 +153,17 @@ def find_pair(
     if hasattr(theirs, "act") and not isinstance(theirs, type):
         controller = Controller(problem.spec, lambda: theirs)
     else:
-        try:
-            inspect.signature(theirs).bind(problem.rig)
-        except (TypeError, ValueError) as error:
-            raise BadInput(
-                f"{policy} has to take the rig, and give a controller: {error}."
-            ) from error
-        controller = Controller(problem.spec, partial(theirs, problem.rig))
+        controller = Controller(problem.spec, partial(_controller, theirs, problem))
     replace(controller.spec, setpoint=problem.spec.setpoint).require(problem.spec)
     return controller, problem
+
+
+def _controller(make: Any, problem: Problem) -> Any:
+    try:
+        wants_spec = "spec" in inspect.signature(make).parameters
+        return make(problem.rig, spec=problem.spec) if wants_spec else make(problem.rig)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise BadInput(
+            f"{getattr(make, '__name__', make)} has to take the rig, and give a controller. "
+            f"It raised {type(error).__name__}: {error}"
+        ) from error

@@ -1,5 +1,6 @@
 """A task on a machine, with all that it takes to train for it, run it and report on it."""
 
+import inspect
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -39,6 +40,9 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from .results import Trained
+
+
+UNSAVED = "(not saved)"  # stands for an argument that JSON cannot hold
 
 
 class Purpose(IntEnum):
@@ -84,6 +88,11 @@ class Recipe(NamedTuple):
     def adjusted(self, changes: Mapping[str, Any]) -> "Recipe":
         """With some fields of the settings or the budget changed. Values may be text."""
         known = asdict(self.settings) | asdict(self.budget)
+        if "steps" in changes:  # what lasted the whole training still does
+            whole = [n for n in ("least_steps", "restart_every") if known[n] == known["steps"]]
+            changes = dict.fromkeys(
+                whole * (changes["steps"] not in (0, "0")), changes["steps"]
+            ) | dict(changes)
         for name in changes.keys() - known.keys():
             raise BadInput(f"no setting {name!r}. This agent has {', '.join(known)}.")
         try:
@@ -113,7 +122,7 @@ class Problem(ABC):
     # The kind of file that `--rig` names. With one, the class is called with what that holds.
     description: ClassVar[type[Description] | None] = None
     rig: Any = None
-    arguments: Mapping[str, Any] = {}  # the others that it was called with
+    arguments: Mapping[str, Any]  # the others that it was called with
 
     # Its simulated plants, as `--on` names them. The first is the default.
     trains_on: tuple[str, ...] = ("fast",)
@@ -127,6 +136,7 @@ class Problem(ABC):
     form: Form | None = None
 
     best_agent = "dqn"
+    levels: int | None = None  # of each command, for a learner to choose among
     practice_s: float | None = None  # short episodes show a learner more starts
     is_slow = False  # so slow to step that its lanes are worth sharing among processes
     has_success = True  # unlike an environment that has no threshold
@@ -134,6 +144,17 @@ class Problem(ABC):
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
+
+    def __new__(cls, *given: Any, **named: Any) -> Self:
+        self, parameters = super().__new__(cls), inspect.signature(cls.__init__).parameters.values()
+        keywords = [
+            p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD and p.name != "self"
+        ]
+        called = dict(zip(keywords, given, strict=False)) | named
+        self.arguments = {
+            k: v for k, v in called.items() if not (cls.description and k in keywords[:1])
+        }
+        return self
 
     def __init__(self, rig: Any = None) -> None:
         self.rig = rig
@@ -162,9 +183,10 @@ class Problem(ABC):
         """One of `emulated_on`."""
         return self.plant(on, purpose, rng, how.gui)
 
-    def with_rig(self, rig: Description) -> Self:
-        other = type(self)(rig, **self.arguments)
-        other.name, other.arguments = self.name, self.arguments
+    def remade(self, rig: Description | None, **arguments: Any) -> Self:
+        """The same on another rig, or with other arguments."""
+        other = type(self)(*[rig] * bool(self.description), **{**self.arguments, **arguments})
+        other.name = self.name
         return other
 
     @property
@@ -179,7 +201,7 @@ class Problem(ABC):
         return {
             "task": self.name,
             "rig": self.rig and self.rig.model_dump(),
-            "arguments": json.loads(json.dumps(dict(self.arguments), default=repr)),
+            "arguments": json.loads(json.dumps(dict(self.arguments), default=lambda _: UNSAVED)),
             "based_on": self.based_on,
         }
 
@@ -200,9 +222,12 @@ class Problem(ABC):
 
     def encoding(self) -> Encoding:
         """By default, scaled by what random commands meet."""
-        actions, lanes = actions_for(self.spec), 2 if self.spec.measured[0].shape else 16
+        actions, lanes = (
+            actions_for(self.spec, self.levels),
+            2 if self.spec.measured[0].shape else 16,
+        )
         steps = self.survey(actions, lanes)
-        return GenericEncoding(self.spec, steps.after, steps.reward[~steps.invalid])
+        return GenericEncoding(self.spec, steps.after, steps.reward[~steps.invalid], self.levels)
 
     def survey(self, actions: Floats, lanes: int) -> Transitions:
         """Some steps at random."""

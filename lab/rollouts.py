@@ -1,7 +1,7 @@
 """Simultaneous episodes for a learner to practise on."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -32,8 +32,9 @@ class Payoff(NamedTuple):
 
 
 @pure
-def paid(payoff: Payoff, reward: float, terminated: bool) -> float:
-    return (reward if terminated else reward - payoff.least) / payoff.span
+def paid(payoff: Payoff, reward: Any, terminated: Any) -> Any:
+    """For one step, or for arrays."""
+    return (reward - payoff.least * (1 - terminated)) / payoff.span
 
 
 class Rollouts(Protocol):

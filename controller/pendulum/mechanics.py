@@ -25,6 +25,7 @@ class Physics(NamedTuple):
     drop: float = 0.0  # the share of the supply that the driver takes from any current
     dead_time: float = 0.0  # the share of a PWM cycle that it takes from any command
     current_limit: float = NO_CURRENT_LIMIT  # over the stall current
+    max_step_s: float = 0.005  # of `fast`
 
     @classmethod
     def of(cls, rig: Rig) -> Self:

@@ -18,7 +18,7 @@ def require_pty() -> None:
     if not hasattr(os, "openpty"):
         raise BadInput(
             "a virtual rig in real time needs a pty, which this system does not have. "
-            "Use --on fast, or `polebox eval --on virtual`."
+            "Train and run with --on fast instead."
         )
 
 

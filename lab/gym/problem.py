@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
 from numpy.random import Generator
 
+from ...controller.description import Description
 from ...controller.errors import BadInput
 from ...controller.forms import flatten
 from ...controller.interfaces import (
@@ -100,6 +101,8 @@ class GymProblem(Problem):
         """`name` is ID or MODULE:ID, and the arguments are the environment's."""
         module, _, id_ = name.rpartition(":")
         self.name, self.arguments = f"gym:{name}", arguments
+        if arguments and id_.startswith("polebox/"):  # a stored one could name code or a port
+            raise BadInput(f"{id_} takes no arguments here. Give its task itself instead.")
         if module:
             load_module(module)
         if id_.startswith("ALE/"):
@@ -128,6 +131,9 @@ class GymProblem(Problem):
         }
         states = math.prod(len(channel.choices) for channel in self.spec.measured)
         self.best_agent = "q" if 0 < states <= MOST_BOXES else "dqn"
+
+    def remade(self, rig: Description | None, **arguments: Any) -> Self:
+        return type(self)(self.name.removeprefix("gym:"), **{**self.arguments, **arguments})
 
     @staticmethod
     def without_code(name: str) -> str:

@@ -93,7 +93,7 @@ def _index(name: str, choices: range) -> Channel:
 
 
 def _too_large(space: Space, role: str) -> BadInput:
-    image = f", or be a grey or RGB image of bytes with at most {MOST_PIXELS:,} pixels"
+    image = f", or be nothing but a grey or RGB image of bytes with at most {MOST_PIXELS:,} pixels"
     return BadInput(
         f"the {role} space {str(space)[:200]} is too large. It may have at most {MOST_VALUES} "
         f"values{image * (role == 'observation')}."

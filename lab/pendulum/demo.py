@@ -5,6 +5,7 @@ from pathlib import Path
 from ...controller.description import Source
 from ...controller.outputs import RECORDING, Output, make_folder, picture
 from ...controller.pendulum.rig import Rig
+from ...hardware.virtual.serve import require_pty
 from .. import api
 from ..report.pictures import save
 from ..results import Result
@@ -14,6 +15,7 @@ from . import plots
 
 def demo(out: Path, rig: Source, seconds: float | None, seed: int) -> Result:
     described = Rig.of(rig)
+    require_pty()
     make_folder(out)
     names = "balance.safetensors", "run.csv", "run.png", "run.gif"
     policy_file, record, plot, animation = files = [out / name for name in names]

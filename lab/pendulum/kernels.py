@@ -1,4 +1,4 @@
-"""The `fast` cart-pole, its guard and its task as compiled code, for training.
+"""The `fast` cart-pole, its guard and its task as compiled code.
 
 Everything here calls the same pure functions as the step-by-step loop, and
 tests/lab/test_kernels.py holds the two to the same result.
@@ -7,35 +7,48 @@ tests/lab/test_kernels.py holds the two to the same result.
 import logging
 from collections.abc import Callable
 from functools import cache
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core.errors import NumbaError
-from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.random import Generator
+from numpy.typing import NDArray
 
-from ...controller.cartpole import Observation, State, at_rest, estimate, observation
+from ...controller.cartpole import SMOOTHING_S, Observation, State, estimate, observation
 from ...controller.guard import Envelope, is_limited, safe_duty
 from ...controller.interfaces import Flags, Floats
 from ...controller.pendulum.mechanics import Physics
 from ...controller.pure import compilable, compiled, pure
-from ...controller.tasks import Goal, Reward, is_lost, is_over
-from ...policies.learner import Learner, Transitions
-from ...policies.rule import Tensors
-from ...policies.tabular.table import Boxes, Method, Step, TableLearner, find_box
+from ...controller.tasks import Ending, Goal, Holding, Reward, ending, held
+from ...policies.tabular.table import Boxes, Method, Step, find_box
 from ...sim.pendulum.fast import Dynamics
-from ...sim.pendulum.randomisation import Randomisation, Sampler, draw
 from ...sim.pendulum.sensors import Sensors, delayed, sense
-from ..rollouts import Payoff, Rollouts, Trial, paid
+from ..rollouts import Payoff, paid
 
 log = logging.getLogger(__name__)
 
 
-class World(NamedTuple):
-    sensors: Sensors
-    envelope: Envelope
-    goal: Goal
+def _record(parts: type[NamedTuple]) -> np.dtype[np.void]:
+    return np.dtype([(name, np.float64) for name in parts._fields])
+
+
+# One running episode. Compiled code takes each part for the named tuple that it is laid out as.
+LANE = np.dtype(
+    [
+        ("sensors", _record(Sensors)),
+        ("envelope", _record(Envelope)),
+        ("goal", _record(Goal)),
+        ("physics", _record(Physics)),
+        ("truth", _record(State)),
+        ("seen", _record(State)),
+        ("holding", _record(Holding)),
+        ("rig", np.float64),  # which, among several
+        ("eases", np.float64),  # the policy keeps to the envelope by itself
+        *((name, np.float64) for name in ("x_m", "theta_rad", "requested", "sent", "sent_before")),
+        *((name, np.float64) for name in ("tick", "earned", "ending")),
+    ]
+)
+Lanes = NDArray[np.void]
 
 
 class Laws(NamedTuple):
@@ -44,197 +57,142 @@ class Laws(NamedTuple):
     dynamics: Dynamics
     reward: Reward
 
+    @property
+    def are_ours(self) -> bool:
+        return all(
+            isinstance(each, FunctionType) and each.__module__.startswith("polebox.")
+            for each in self
+        )
+
 
 def compile_reward(reward: Reward, goal: Goal) -> Reward | None:
     """None, and a warning, if it is more than numba knows."""
+    from numba.core.errors import NumbaError
+
     why = "it is no plain function"
-    if isinstance(reward, FunctionType):
+    if isinstance(getattr(reward, "__func__", reward), FunctionType):
         try:
-            jitted = compilable(reward)
-            float(jitted(goal, State(0.0, 0.0, 0.0, 0.0), 0.0, 0.0, False))
+            jitted = (
+                _without_self(reward.__func__)
+                if isinstance(reward, MethodType)
+                else compilable(reward)
+            )
+            jitted(goal, State(0.0, 0.0, 0.0, 0.0), 0.0, 0.0, False)
             return jitted
         except (NumbaError, TypeError) as error:
             why = next(line for line in str(error).splitlines() if not line.startswith("Failed in"))
-    log.warning("The reward cannot be compiled (%s), so training will be much slower.", why)
+    log.warning(
+        "The reward cannot be compiled (%s), so training will be much slower, and validate on "
+        "fewer episodes. Keep it to arithmetic, math and numpy, and take no value from self.",
+        why,
+    )
     return None
 
 
-class Lane(NamedTuple):
-    """One running episode."""
-
-    physics: Physics
-    truth: State
-    seen: State
-    requested: float
-    sent: float
-    sent_before: float
-    tick: float
-    earned: float
-
-
-# Where a Lane's parts begin in its row of floats.
-_TRUTH = len(Physics._fields)
-_SEEN = _TRUTH + len(State._fields)
-_REST = _SEEN + len(State._fields)
-_WIDTH = _REST + len(Lane._fields) - 3
+def _without_self(method: Callable[..., float]) -> Reward:
+    jitted = compilable(method)
+    return compilable(
+        lambda goal, state, duty, before, limited: jitted(None, goal, state, duty, before, limited)
+    )
 
 
 @pure
-def _load(row: Floats) -> Lane:
-    r = to_fixed_tuple(row, _WIDTH)
-    return Lane(Physics(*r[:_TRUTH]), State(*r[_TRUTH:_SEEN]), State(*r[_SEEN:_REST]), *r[_REST:])
+def _state(part: Any) -> State:
+    return State(part.x_m, part.v_m_s, part.theta_rad, part.omega_rad_s)
 
 
 @pure
-def _store(row: Floats, lane: Lane) -> None:
-    p, s, seen = lane.physics, lane.truth, lane.seen
-    for i, value in enumerate((*p[:], *s[:], *seen[:], *lane[3:])):
-        row[i] = value
+def _put(part: Any, state: State) -> None:
+    part.x_m, part.v_m_s, part.theta_rad, part.omega_rad_s = state
 
 
 @pure
-def _begin(world: World, randomisation: Randomisation, rng: Generator) -> Lane:
-    physics, truth = draw(randomisation, rng)
-    x_m, theta_rad, _ = sense(world.sensors, truth)
-    return Lane(physics, truth, at_rest(x_m, theta_rad), 0.0, 0.0, 0.0, 0.0, 0.0)
+def _step(dynamics: Dynamics, reward: Reward, lane: Any, requested: float) -> float:
+    """Take the lane a period on, and return the reward."""
+    goal, truth, before, h = lane.goal, _state(lane.truth), _state(lane.seen), lane.holding
+    duty = safe_duty(lane.envelope, before, requested)
+    limited = not lane.eases and is_limited(lane.envelope, requested, duty)
+    sent = lane.sent_before, lane.sent, duty
+    old, new, after_s = delayed(sent, lane.physics.latency_s, goal.period_s)
+    for each, duration_s in (old, after_s), (new, goal.period_s - after_s):
+        truth = dynamics(lane.physics, truth, each, duration_s)
+    lane.x_m, lane.theta_rad, switch_open = sense(lane.sensors, truth)
+    seen, tick = (
+        estimate(before, lane.x_m, lane.theta_rad, goal.period_s, SMOOTHING_S),
+        lane.tick + 1,
+    )
+    holding = held(h, tick * goal.period_s, seen, new)
+    end = Ending.SWITCH if switch_open else ending(goal, int(tick), seen, holding)
+    gained = 0.0 if end >= Ending.LOST else reward(goal, seen, new, old, limited)
+
+    _put(lane.truth, truth)
+    _put(lane.seen, seen)
+    h.since_s, h.until_s, h.effort, h.reversals, h.pushed = holding
+    lane.requested, lane.sent, lane.sent_before = requested, duty, lane.sent
+    lane.tick, lane.earned, lane.ending = tick, lane.earned + gained, end.value
+    return gained
+
+
+@pure
+def _observation(lane: Any) -> Observation:
+    return observation(_state(lane.seen), lane.requested)
 
 
 @cache
-def _stepper(laws: Laws) -> Callable[[World, Lane, float], tuple[Lane, float, bool, bool]]:
+def step_kernel(laws: Laws) -> Callable[..., int]:
     dynamics, reward = laws
 
-    @pure
-    def step(world: World, lane: Lane, requested: float) -> tuple[Lane, float, bool, bool]:
-        """The lane a period later, the reward, whether it failed, and whether it ended."""
-        p, goal = lane.physics, world.goal
-        duty = safe_duty(world.envelope, lane.seen, requested)
-        old, new, after_s = delayed((lane.sent_before, lane.sent, duty), p.latency_s, goal.period_s)
-        truth = dynamics(p, dynamics(p, lane.truth, old, after_s), new, goal.period_s - after_s)
-        x_m, theta_rad, switch_open = sense(world.sensors, truth)
-        seen, tick = estimate(lane.seen, x_m, theta_rad, goal.period_s), lane.tick + 1
-        failed = switch_open or is_lost(goal, int(tick), seen)
-        limited = is_limited(world.envelope, requested, duty)
-        gained = 0.0 if failed else reward(goal, seen, new, old, limited)
-        lane = Lane(p, truth, seen, requested, duty, lane.sent, tick, lane.earned + gained)
-        return lane, gained, failed, failed or is_over(goal, int(tick))
-
-    return step
-
-
-def _restart(
-    world: World,
-    randomisation: Randomisation,
-    rng: Generator,
-    rows: Floats,
-    which: Flags,
-    seen: Floats,
-) -> None:
-    for i in range(len(rows)):
-        if which[i]:
-            lane = _begin(world, randomisation, rng)
-            _store(rows[i], lane)
-            for j, value in enumerate(observation(lane.seen, 0.0)):
-                seen[i, j] = value
-
-
-@cache
-def _step_kernel(laws: Laws) -> Callable[..., None]:
-    step = _stepper(laws)
-
-    def kernel(
-        world: World,
-        payoff: Payoff,
-        rows: Floats,
-        commands: Floats,
-        after: Floats,
-        rewards: Floats,
-        flags: Flags,
-    ) -> None:
-        for i in range(len(rows)):
-            lane, gained, flags[0, i], flags[1, i] = step(world, _load(rows[i]), commands[i, 0])
-            rewards[i] = paid(payoff, gained, flags[0, i])
-            _store(rows[i], lane)
-            for j, value in enumerate(observation(lane.seen, lane.requested)):
+    def step(
+        lanes: Lanes, commands: Floats, after: Floats, rewards: Floats, flags: Flags, ended: Lanes
+    ) -> int:
+        """Copies the lanes that end to `ended`, and returns their number."""
+        count = 0
+        for i in range(len(lanes)):
+            lane = lanes[i]
+            rewards[i] = _step(dynamics, reward, lane, commands[i, 0])
+            flags[0, i], flags[1, i] = lane.ending >= Ending.LOST.value, lane.ending > 0
+            for j, value in enumerate(_observation(lane)):
                 after[i, j] = value
+            if lane.ending:
+                ended[count] = lane
+                count += 1
+        return count
 
-    return compiled(kernel)
+    return compiled(step, keep=laws.are_ours)
 
 
 @cache
-def _table_kernel(laws: Laws, method: Method) -> Callable[..., list[tuple[float, bool]]]:
-    step, choose, update = _stepper(laws), method.choose, method.update
+def table_kernel(laws: Laws, method: Method) -> Callable[..., tuple[int, int]]:
+    (dynamics, reward), choose, update = laws, method.choose, method.update
 
-    def kernel(
-        world: World, randomisation: Randomisation, plant_rng: Generator, row: Floats, steps: int,
-        payoff: Payoff, memory: Any, boxes: Boxes, actions: Floats, rng: Generator,
-    ) -> list[tuple[float, bool]]:  # fmt: skip
-        trials = []
-        lane = _load(row)
-        box = find_box(boxes, observation(lane.seen, lane.requested)[:])
-        for _ in range(steps):
+    def practise(
+        lanes: Lanes,
+        steps: int,
+        payoff: Payoff,
+        memory: Any,
+        boxes: Boxes,
+        actions: Floats,
+        rng: Generator,
+    ) -> tuple[int, int]:
+        """One lane after another, until they or the steps run out. Returns how many it used."""
+        count, lane = 0, lanes[0]
+        box = find_box(boxes, _observation(lane)[:])
+        for taken in range(1, steps + 1):
             action = choose(memory, box, rng)
-            lane, gained, failed, done = step(world, lane, actions[0, action])
-            next_box = find_box(boxes, observation(lane.seen, lane.requested)[:])
+            gained = _step(dynamics, reward, lane, actions[0, action])
+            failed, done = lane.ending >= Ending.LOST.value, lane.ending > 0
+            next_box = find_box(boxes, _observation(lane)[:])
             update(
                 memory,
                 Step(0, (box,), (action,), paid(payoff, gained, failed), (next_box,), failed, done),
             )
             if done:
-                trials.append((lane.earned, not failed))
-                lane = _begin(world, randomisation, plant_rng)
-                next_box = find_box(boxes, observation(lane.seen, 0.0)[:])
+                count += 1
+                if count == len(lanes):
+                    return taken, count
+                lane = lanes[count]
+                next_box = find_box(boxes, _observation(lane)[:])
             box = next_box
-        _store(row, lane)
-        return trials
+        return steps, count
 
-    return compiled(kernel)
-
-
-class CompiledRollouts(Rollouts):
-    """Rollouts on the `fast` plant."""
-
-    def __init__(self, world: World, laws: Laws, sampler: Sampler, lanes: int) -> None:
-        self._world, self._laws, self._sampler = world, laws, sampler
-        self._rows = np.zeros((lanes, _WIDTH))
-        self.observations = np.zeros((lanes, len(Observation._fields)))
-        self.trials: list[Trial] = []
-        self._restart(np.ones(lanes, dtype=np.bool_))
-
-    def step(self, commands: Floats) -> Transitions:
-        before, lanes = self.observations, len(self._rows)
-        after, rewards, flags = np.empty_like(before), np.empty(lanes), np.empty((2, lanes), bool)
-        _step_kernel(self._laws)(
-            self._world, self.payoff, self._rows, commands, after, rewards, flags
-        )
-        failed, done = flags
-        self.observations = after
-        if done.any():
-            self.trials += map(Trial, self._rows[done, -1].tolist(), (~failed[done]).tolist())
-            self.observations = after.copy()
-            self._restart(done)
-        return Transitions(before, commands, rewards, after, failed, done, np.zeros(lanes, bool))
-
-    def snapshot(self) -> Tensors:
-        return {"rows": self._rows, "observations": self.observations}
-
-    def restore(self, snapshot: Tensors) -> bool:
-        self._rows, self.observations = snapshot["rows"], snapshot["observations"]
-        return True
-
-    def practise(self, learner: Learner, steps: int) -> bool:
-        """The same as `steps` rounds of explore, step and learn, without leaving compiled code."""
-        if not isinstance(learner, TableLearner) or learner.lanes > 1:
-            return False
-        trials = _table_kernel(self._laws, learner.method)(
-            self._world, self._sampler.randomisation, self._sampler.rng, self._rows[0], steps,
-            self.payoff, learner.memory, learner.boxes, learner.actions, learner.rng,
-        )  # fmt: skip
-        self.trials += map(Trial._make, trials)
-        return True
-
-    def close(self) -> None:
-        pass
-
-    def _restart(self, which: Flags) -> None:
-        randomisation, rng = self._sampler.randomisation, self._sampler.rng
-        compiled(_restart)(self._world, randomisation, rng, self._rows, which, self.observations)
+    return compiled(practise, keep=laws.are_ours and update.__module__.startswith("polebox."))

@@ -33,7 +33,7 @@ from ..training.trainer import Training
 from .bring_up import excite
 from .bring_up.settle import HandsOff
 from .ports import open_rig
-from .problems import RigProblem, Swingup
+from .problems import Balance, RigProblem, Swingup
 
 TRIALS = 5  # episodes on the rig for each policy
 REFITTED = 8  # the latest episodes, which are fitted with the first measurements
@@ -139,7 +139,7 @@ class RigTraining:
         """From here on the model, the guard and the firmware's limits are the fitted rig's."""
         length_m = self._serial.home().applied_to(self.problem.rig).track.length_m
         rig = excite.possible(self.problem.rig, values | {"track.length_m": length_m})
-        self.problem = self.problem.with_rig(rig)
+        self.problem = self.problem.remade(rig)
         self._rig_file.write(as_file(rig))
         self._plant.adopt(rig)
 
@@ -175,7 +175,7 @@ class RigTraining:
     def _unattended(self, policy: TrainedPolicy) -> tuple[RigProblem, FrozenPolicy]:
         """To balance with nobody there, the rig swings the pole up itself, if it is able to."""
         as_it_is = self.problem.policy(policy.rule)
-        if self.problem.cue is Cue.HANG or self.problem.spec.setpoint:
+        if self.problem.cue is Cue.HANG or not _is_plain_balance(self.problem):
             return self.problem, as_it_is
         swingup, rng = Swingup(self.problem.rig), Purpose.TUNING.rng(self._seed)
         pumped = swingup.with_pump(policy.rule, rng)
@@ -202,6 +202,15 @@ class RigTraining:
             self.out.save(self.saved, self.reached)
         if self.contenders and self.contenders[-1].is_new:
             self._latest.write(self.contenders[-1].policy.to_bytes())
+
+
+def _is_plain_balance(problem: RigProblem) -> bool:
+    """Then a swing-up has the same guard, and asks no less."""
+    kind = type(problem)
+    is_kept = (
+        kind.task is Balance.task and kind.guard is Balance.guard and not problem.spec.setpoint
+    )
+    return is_kept and problem.goal == Balance(problem.rig).goal
 
 
 def learn_on_rig(

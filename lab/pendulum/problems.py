@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from numpy.random import Generator
 from ...controller import tasks
 from ...controller.bounds import BoundsGuard
 from ...controller.cartpole import SMOOTHING_S, State
+from ...controller.description import Source
 from ...controller.errors import BadInput, Unsuited
 from ...controller.guard import Envelope, RigGuard
 from ...controller.interfaces import Floats, Guard, Plant, Sample, Task
@@ -40,12 +42,15 @@ from ...sim.pendulum.plant import SimulatedPlant
 from ...sim.pendulum.randomisation import Randomisation, Sampler, around, hanging, upright
 from ...sim.pendulum.sensors import Sensors
 from ..extras import has_pybullet
+from ..plants import is_port
 from ..problem import Opening, Problem, Purpose, Recipe
 from ..report.drawing import Drawing
 from ..rollouts import Payoff, Rollouts
 from . import recipes
 from .bring_up.settle import HandsOff
+from .compiled import CompiledRollouts, World
 from .emulation import EMULATED, bullet, served_port, virtual_rig
+from .kernels import Laws, compile_reward
 from .pump import with_tuned_pump
 
 if TYPE_CHECKING:
@@ -66,6 +71,18 @@ class CartPoleProblem(Problem):
     sensors: Sensors
     dynamics: fast.Dynamics
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "observer" in vars(cls):
+            raise BadInput(
+                f"{cls.name} cannot change its observer: a cart-pole's learners rely on it."
+            )
+        if (
+            isinstance(own := vars(cls).get("reward"), FunctionType)
+            and own.__code__.co_argcount == 5
+        ):
+            cls.reward = staticmethod(own)  # it has no self
+
     @abstractmethod
     def randomisation(self, purpose: Purpose) -> Randomisation: ...
 
@@ -77,6 +94,13 @@ class CartPoleProblem(Problem):
     def stock_encoding(self) -> encodings.CartPoleEncoding: ...
 
     def task(self, seconds: float | None = None, rng: Generator | None = None) -> Task:
+        try:
+            float(self.reward(self.goal, State(0.0, 0.0, 0.0, 0.0), 0.0, 0.0, False))
+        except TypeError as error:
+            raise BadInput(
+                f"{self.name}'s reward has to take goal, state, duty, previous_duty and limited, "
+                f"and give a number: {error}"
+            ) from error
         return CartPoleTask(self.goal._replace(until_s=seconds or self.goal.until_s), self.reward)
 
     def plant(self, on: str, purpose: Purpose, rng: Generator, gui: bool = False) -> Plant:
@@ -104,11 +128,9 @@ class CartPoleProblem(Problem):
         return on == "fast" and is_ours and self._compiled_reward is not None
 
     def compiled(self, goal: Goal, sampler: Sampler, lanes: int) -> Rollouts:
-        from .kernels import CompiledRollouts, Laws, World
-
-        world = World(self.sensors, getattr(self.guard(), "envelope", UNGUARDED), goal)
+        world = World(self.sensors, getattr(self.guard(), "envelope", UNGUARDED), goal, sampler)
         laws = Laws(self.dynamics, self._compiled_reward or tasks.reward)
-        return CompiledRollouts(world, laws, sampler, lanes)
+        return CompiledRollouts(world.draw, laws, lanes)
 
     def summarise(self, episodes: Sequence[Episode]) -> dict[str, float | None]:
         """An episode that fails never comes upright. Effort and reversals count once it has."""
@@ -144,8 +166,6 @@ class CartPoleProblem(Problem):
     def _compiled_reward(self) -> Reward | None:
         if (reward := self._plain_reward) is None or reward is tasks.reward:
             return reward
-        from .kernels import compile_reward
-
         return compile_reward(reward, self.goal)
 
     @cached_property
@@ -193,8 +213,9 @@ class RigProblem(CartPoleProblem):
     emulated_on = EMULATED
     shown_on = ("pybullet", *EMULATED)
 
-    def __init__(self, rig: Rig) -> None:
-        self.rig, self.spec = rig, rig.spec
+    def __init__(self, rig: Source = None) -> None:
+        self.rig = rig = Rig.of(rig)
+        self.spec = rig.spec
         self.sensors, self.dynamics = Sensors.of(rig), fast.advance
         self.limit = Part("travel", Envelope.of(rig)._asdict())
 
@@ -241,6 +262,10 @@ class RigProblem(CartPoleProblem):
     def train_on_rig(self, agent: str, on: str, out: Path, **options: Any) -> "Trained":
         from .learn_on_rig import learn_on_rig
 
+        if is_port(on) and type(self).connect is not RigProblem.connect:
+            raise BadInput(
+                f"learning on a rig needs polebox's firmware, and {self.name} has its own."
+            )
         return learn_on_rig(self, agent, on, out, **options)
 
     def draw_run(self, recording: Recording) -> Drawing:
@@ -261,9 +286,9 @@ class RigProblem(CartPoleProblem):
 class Balance(RigProblem):
     name, cue, practice_s = "balance", Cue.RAISE, 10.0
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Source = None) -> None:
         super().__init__(rig)
-        self.goal = tasks.balance(rig)
+        self.goal = tasks.balance(self.rig)
 
     def starts(self, purpose: Purpose) -> Floats:
         return upright(self.rig)
@@ -285,9 +310,9 @@ class Balance(RigProblem):
 class Swingup(RigProblem):
     name, cue = "swingup", Cue.HANG
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Source = None) -> None:
         super().__init__(rig)
-        self.goal, self.practice_s = tasks.swingup(rig), 25 / rig.natural_rad_s
+        self.goal, self.practice_s = tasks.swingup(self.rig), 25 / self.rig.natural_rad_s
 
     def practice_task(self, rng: Generator) -> Task:
         task = super().practice_task(rng)

@@ -16,7 +16,7 @@ from ...controller.errors import BadInput
 from ...controller.outputs import PAGE, Output
 from ...controller.recording import Recording, is_recording, load_recording
 from ...policies.file import TrainedPolicy, Validation, load_policy
-from ..lookup import Named, find_problem, problem_of
+from ..lookup import Named, find_problem, problem_like, problem_of
 from ..problem import Problem
 from ..registry import PROBLEMS
 from ..results import Shown
@@ -50,21 +50,26 @@ class Page(Shown):
         return str(Markup(frame).format(self.html))
 
 
-def make_page(subject: Path | TrainedPolicy, task: Named | None = None, rig: Source = None) -> Page:
+def make_page(
+    subject: Path | Recording | TrainedPolicy, task: Named | None = None, rig: Source = None
+) -> Page:
     """`rig` replaces the one that a recording names, to see whether it predicts better."""
     if isinstance(subject, TrainedPolicy):
         return _policy_page(subject.origin.task, subject, task)
+    if isinstance(subject, Recording):
+        return _recording_page(str(subject.about.get("task")), subject, task, rig)
     if is_recording(subject):
         return _recording_page(subject.name, load_recording(subject), task, rig)
     if subject.suffix.lower() == ".csv":
-        raise BadInput(f"{subject} is not a recording. `polebox run --record` makes one.")
+        found = f"{subject} is not a recording" if subject.exists() else f"no file {subject}"
+        raise BadInput(f"{found}. `polebox run --record` makes one.")
     return _policy_page(subject.name, load_policy(subject), task)
 
 
 def _drawer(about: Mapping[str, Any], task: Named | None, rig: Source) -> Problem | None:
     """A task of a user's own that is not named is drawn as the one that it is based on."""
     if task:
-        return find_problem(task, rig or about.get("rig"), about.get("arguments"))
+        return problem_like(about, task, rig, None)
     name = str(about.get("based_on") or about.get("task"))
     return find_problem(name, rig or about.get("rig")) if name in PROBLEMS else None
 
@@ -86,6 +91,7 @@ def _recording_page(name: str, recording: Recording, task: Named | None, rig: So
         "Plant": about.get("on"),
         "Note": about.get("note"),
         "Steps": len(c["time_s"]) - 1,
+        "Return": brief(float(c["reward"].sum())),
         "Missed deadlines": int(c["missed"].sum()),
         **drawing.facts,
     }
@@ -131,7 +137,7 @@ def _policy_page(name: str, policy: TrainedPolicy, task: Named | None) -> Page:
 def _ending(policy: TrainedPolicy) -> tuple[Validation | None, bool]:
     """The validation of the policy that was kept, and whether it was good."""
     origin = policy.origin
-    if not origin.best:  # a file of format 1 may leave that to be worked out
+    if origin.curve and not origin.best:  # a file of format 1 may leave that to be worked out
         with suppress(BadInput):  # its environment is not installed
             budget = (
                 problem_of(policy).recipe(origin.agent, origin.on).adjusted(origin.settings).budget

@@ -1,12 +1,13 @@
 """An agent learning one trial at a time, to be watched."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from ...controller.description import Source
 from ...controller.errors import BadInput
+from ...policies.file import Origin, TrainedPolicy
 from ...policies.learner import Learner
-from ...policies.policy import FrozenPolicy
 from ..lookup import Named, find_problem
 from ..problem import Purpose, Setup
 from .trainer import find_recipe
@@ -37,6 +38,7 @@ class Lesson:
             raise BadInput(f"{agent} is designed at once, and has no trials to watch.")
         self._problem, self._learner = recipe.proxy or problem, learner
         self._rollouts = self._problem.rollouts(on, Purpose.PRACTICE, Purpose.PRACTICE.rng(seed), 1)
+        self._about = {"agent": agent, "on": on, "seed": seed, "settings": asdict(recipe.settings)}
         self.lengths: list[int] = []  # of each trial so far, in steps
 
     def trial(self) -> int:
@@ -55,5 +57,6 @@ class Lesson:
         return self._learner.rule()
 
     @property
-    def policy(self) -> FrozenPolicy:
-        return self._problem.policy(self.rule)
+    def policy(self) -> TrainedPolicy:
+        origin = Origin.model_validate(self._problem.about() | self._about | {"reached": False})
+        return TrainedPolicy(self._problem.policy(self.rule), origin)

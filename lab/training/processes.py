@@ -62,13 +62,16 @@ def _send(pipe: IO[bytes], message: Any) -> None:
 
 
 def _serve() -> None:
-    answers, calls = os.fdopen(os.dup(1), "wb"), queue.SimpleQueue[bytes]()
+    asked, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, importing numpy hangs while another thread waits on the standard input.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    calls = queue.SimpleQueue[bytes]()
     os.dup2(2, 1)  # so that nothing that the work prints is taken for an answer
 
     def listen() -> None:
         with suppress(EOFError, pickle.UnpicklingError):
             while True:
-                calls.put(pickle.load(sys.stdin.buffer))
+                calls.put(pickle.load(asked))
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()

@@ -9,27 +9,28 @@ import numpy as np
 from ...controller.errors import BadInput
 from ...controller.interfaces import Floats
 from ...controller.recording import is_recording
-from ...policies.file import load_policy
+from ...policies.file import TrainedPolicy
 from ...policies.learner import Transitions, joined, nearest
 from ...policies.rule import Rule
+from ..lookup import find_policy
 from ..problem import Problem
 from ..rollouts import Rollouts
 from .experience import from_recording
 
 
 class Teachers:
-    def __init__(self, paths: Sequence[Path], problem: Problem) -> None:
+    def __init__(self, teachers: Sequence[Path | TrainedPolicy], problem: Problem) -> None:
         self._recorded: list[Transitions] = []
         self._rules: list[Rule] = []
-        for path in paths:
-            if is_recording(path):
+        for path in teachers:
+            if isinstance(path, Path) and is_recording(path):
                 self._recorded.append(
                     from_recording(path, problem.spec, problem.observer, problem.name)
                 )
-            elif path.suffix.lower() == ".csv":
+            elif isinstance(path, Path) and path.suffix.lower() == ".csv":
                 raise BadInput(f"{path} is not a recording. `polebox run --record` makes one.")
             else:
-                policy = load_policy(path)
+                policy = find_policy(path)
                 problem.require_rule_of(policy)
                 self._rules.append(policy.rule)
 

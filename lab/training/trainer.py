@@ -63,7 +63,7 @@ class Training:
         seed: int = 0,
         settings: Mapping[str, Any] | None = None,
         init: TrainedPolicy | None = None,
-        teachers: Sequence[Path] = (),
+        teachers: Sequence[Path | TrainedPolicy] = (),
         checkpoint: Path | None = None,
         comparable: bool = False,
         jobs: int | None = 1,
@@ -103,7 +103,7 @@ class Training:
         if teachers and not hasattr(self.recipe.settings, "teacher_steps"):
             raise BadInput(f"{agent} does not learn from a teacher. dqn does.")
         self._teacher_names, self._teachers = (
-            [each.name for each in teachers],
+            [each.name if isinstance(each, Path) else repr(each) for each in teachers],
             Teachers(teachers, problem),
         )
         self._generators = Purpose.LEARNER.rng(seed), Purpose.PRACTICE.rng(seed)

@@ -8,14 +8,12 @@ from ...controller.pendulum.mechanics import Physics, motor_force_n, shrink
 from ...controller.pure import pure
 from .randomisation import Sampler
 
-MAX_STEP_S = 0.005
-
 Dynamics = Callable[[Physics, State, float, float], State]
 
 
 @pure
 def advance(p: Physics, state: State, duty: float, duration_s: float) -> State:
-    steps = math.ceil(duration_s / MAX_STEP_S)
+    steps = math.ceil(duration_s / p.max_step_s)
     for _ in range(steps):
         state = _step(p, state, duty, duration_s / steps)
     return state

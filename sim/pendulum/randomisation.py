@@ -11,8 +11,9 @@ from ...controller.cartpole import State
 from ...controller.interfaces import Floats
 from ...controller.pendulum.mechanics import Physics
 from ...controller.pendulum.rig import Rig
-from ...controller.pure import pure
 from ...controller.tasks import START_RAD
+
+_VARIED = len(Physics._fields) - len(Physics._field_defaults)  # a rig file gives the rest no spread
 
 
 class Randomisation(NamedTuple):
@@ -58,41 +59,6 @@ def hanging(rig: Rig) -> Floats:
     return around(State(0, 0, math.pi, 0), State(0.1 * rig.track.length_m, 0, 0, 0))
 
 
-@pure
-def draw(randomisation: Randomisation, rng: Generator) -> tuple[Physics, State]:
-    low, high, starts = randomisation
-    cart_mass_kg = rng.uniform(low.cart_mass_kg, high.cart_mass_kg)
-    force_n = rng.uniform(low.force_n, high.force_n)
-    back_emf_n_s_m = rng.uniform(low.back_emf_n_s_m, high.back_emf_n_s_m)
-    friction_n = rng.uniform(low.friction_n, high.friction_n)
-    pole_mass_kg = rng.uniform(low.pole_mass_kg, high.pole_mass_kg)
-    com_m = rng.uniform(low.pole_com_m, high.pole_com_m)
-    inertia_kg_m2 = rng.uniform(low.pole_inertia_kg_m2, high.pole_inertia_kg_m2)
-    physics = Physics(
-        cart_mass_kg=cart_mass_kg,
-        force_n=force_n,
-        back_emf_n_s_m=back_emf_n_s_m,
-        friction_n=friction_n,
-        pole_mass_kg=pole_mass_kg,
-        # Any further out would need more inertia.
-        pole_com_m=min(com_m, math.sqrt(inertia_kg_m2 / pole_mass_kg)),
-        pole_inertia_kg_m2=inertia_kg_m2,
-        pole_damping_n_m_s=rng.uniform(low.pole_damping_n_m_s, high.pole_damping_n_m_s),
-        end_stop_m=rng.uniform(low.end_stop_m, high.end_stop_m),
-        gravity_m_s2=rng.uniform(low.gravity_m_s2, high.gravity_m_s2),
-        latency_s=rng.uniform(low.latency_s, high.latency_s),
-        # A rig file gives these no spread.
-        stiction_n=low.stiction_n,
-        pivot_friction_n_m=low.pivot_friction_n_m,
-        drop=low.drop,
-        dead_time=low.dead_time,
-        current_limit=low.current_limit,
-    )
-    least, most = starts[int(rng.random() * len(starts))]
-    x, v, theta, omega = [rng.uniform(least[i], most[i]) for i in range(len(least))]
-    return physics, State(x, v, theta, omega)
-
-
 @dataclass
 class Sampler:
     """Draws a rig and a start for each episode. The same seed gives every plant the same."""
@@ -101,4 +67,21 @@ class Sampler:
     rng: Generator
 
     def sample(self) -> tuple[Physics, State]:
-        return draw(self.randomisation, self.rng)
+        physics, states = self.samples(1)
+        return Physics(*physics[0].tolist()), State(*states[0].tolist())
+
+    def samples(self, count: int) -> tuple[Floats, Floats]:
+        """The same as so many single ones, a row each."""
+        low, high, starts = self.randomisation
+        draws = self.rng.random((count, _VARIED + 1 + len(State._fields)))
+        physics = np.tile(np.array(low, np.float64), (count, 1))
+        physics[:, :_VARIED] += np.subtract(high, low)[:_VARIED] * draws[:, :_VARIED]
+        p = Physics(*physics.T)
+        # Any further out would need more inertia.
+        np.minimum(
+            p.pole_com_m,
+            np.sqrt(p.pole_inertia_kg_m2 / p.pole_mass_kg),
+            out=np.asarray(p.pole_com_m),
+        )
+        least, most = starts[(draws[:, _VARIED] * len(starts)).astype(int)].swapaxes(0, 1)
+        return physics, least + (most - least) * draws[:, _VARIED + 1 :]

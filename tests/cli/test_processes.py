@@ -76,7 +76,7 @@ def test_a_served_rig_outlives_a_refused_a_stopped_and_a_killed_run(
 
 
 def test_ctrl_c_during_training_keeps_a_policy(cli, monkeypatch):
-    from polebox.lab.pendulum.kernels import CompiledRollouts
+    from polebox.lab.pendulum.compiled import CompiledRollouts
 
     practise = CompiledRollouts.practise
 

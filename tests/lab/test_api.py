@@ -18,6 +18,7 @@ from polebox.lab.lookup import find_problem
 from polebox.lab.problem import Purpose
 from polebox.lab.registry import AGENTS
 from polebox.lab.training.curves import CurveLog
+from polebox.lab.user_code import load_named
 
 BRIEFLY = {"steps": 2000, "validation": 2}
 
@@ -148,10 +149,6 @@ class Sevens(CartPoleTask):
         return super().judge(sample, limited)._replace(reward=7.0)
 
 
-def seven(*_):
-    return 7.0
-
-
 def helped(goal, state, duty, previous_duty, limited):
     return helper(duty) + 0 * reward(goal, state, duty, previous_duty, limited)
 
@@ -170,7 +167,9 @@ def uncompilable(goal, state, duty, previous_duty, limited):
         ({"task": lambda self, seconds=None, rng=None: Sevens(self.goal)}, False),
         ({"task": lambda self, seconds=None, rng=None: CartPoleTask(self.goal, helped)}, True),
         ({"reward": staticmethod(uncompilable)}, False),
-        ({"reward": seven}, False),
+        ({"reward": lambda self, *five: self.goal.period_s * 350}, False),
+        ({"reward": lambda self, goal, state, duty, before, limited: 7.0}, True),
+        ({"reward": helped}, True),
     ],
 )
 def test_training_earns_what_an_overridden_task_or_reward_pays(rig, changes, is_compiled):
@@ -236,6 +235,18 @@ def test_an_agent_is_one_function_and_one_row(monkeypatch):
             "import polebox\nclass T(polebox.Problem): pass",
             "lacks plant and task",
         ),
+        ("run mine.py --on fast --task balance", "", "mine.py:NAME"),
+        (
+            "run mine.py:f --on fast --task balance",
+            "f = lambda measured: measured[0]",
+            "has to take the rig",
+        ),
+        (
+            "eval balance --task mine.py:T",
+            "import polebox\nclass T(polebox.Balance): reward = len",
+            "give a number",
+        ),
+        ("train gym:polebox/Custom-v0 --arg task=mine.py:T --out p", "", "takes no arguments"),
         ("train balance --arg size=1 --out p", "", "size"),
         ("train gym:mine:Nope-v0 --out p", "", "Nope"),
     ],
@@ -256,3 +267,52 @@ def test_no_file_gets_code_imported(cli, task):
     for command in ("eval", "p"), ("run", "p", "--on=fast"), ("sweep", "p", "--robustness"):
         assert f"give --task {task}" in cli(*command).err
     assert (cli("report", "p").status, Path("sprung").exists()) == (0, False)
+
+
+TIMED = """
+import polebox
+
+class Timed(polebox.Balance):
+    def __init__(self, rig, until=5, extra=None):
+        super().__init__(rig)
+        self.goal = self.goal._replace(until_s=until)
+"""
+
+
+def test_a_tasks_arguments_are_never_lost(cli):
+    Path("mine.py").write_text(TIMED)
+    kind, once = load_named("mine.py:Timed"), {"on": "fast", "episodes": 1}
+    made = kind(polebox.load_rig("short-track"), 2)
+    fresh = polebox.train(made, "lqr", set={"validation": 1}, out="p")
+    again = polebox.train("mine.py:Timed", init="p", set={"validation": 1})
+    found = [
+        polebox.evaluate("p", task="mine.py:Timed", **once),
+        polebox.evaluate("p", task=kind, **once),
+        polebox.evaluate(fresh, rig="short-track", **once),
+        polebox.evaluate(again, **once),
+        polebox.evaluate(fresh, arg={"until": 1}, **once),
+    ]
+    assert [each.mean_steps for each in found] == [100, 100, 100, 100, 50]
+    polebox.train(kind, "lqr", arg={"extra": np.arange(3)}, set={"validation": 1}, out="p")
+    with pytest.raises(BadInput, match="extra could not be saved"):
+        polebox.evaluate("p", task=kind)
+
+
+def test_a_run_keeps_to_its_own_recording(tmp_path):
+    runs = [polebox.deploy("balance", "fast", seconds=s, record=tmp_path / "r.csv") for s in (1, 2)]
+    assert [len(run.recording.columns["tick"]) for run in runs] == [51, 101]
+
+
+def test_whole_numbers_as_bounds_are_the_same_after_a_file():
+    assert str(polebox.Channel("q", "%", (0, 100))) == str(polebox.Channel("q", "%", (0.0, 100.0)))
+
+
+def test_learning_on_a_rig_keeps_to_an_overridden_task(tmp_path):
+    class Short(Balance):
+        def task(self, seconds=None, rng=None):
+            return CartPoleTask(self.goal._replace(until_s=1, x_limit_m=1), lambda *_: 7.0)
+
+    polebox.train(Short, "lqr", on="virtual", out=tmp_path / "p", set={"validation": 1})
+    assert (
+        polebox.load_recording(tmp_path / "p-episodes/episode-001.csv").columns["reward"][-1] == 7
+    )
