@@ -135,7 +135,7 @@ class Problem(ABC):
     limit: Part | None = None
     form: Form | None = None
 
-    best_agent = "dqn"
+    best_agent = "q-lambda"
     levels: int | None = None  # of each command, for a learner to choose among
     practice_s: float | None = None  # short episodes show a learner more starts
     is_slow = False  # so slow to step that its lanes are worth sharing among processes

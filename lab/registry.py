@@ -20,6 +20,7 @@ FAMILIES = {"gym": "gym.problem:GymProblem"}
 AGENTS = {
     "boxes": "agents.tabular:boxes_recipe",
     "q": "agents.tabular:q_recipe",
+    "q-lambda": "agents.q_lambda:recipe",
     "dqn": "agents.dqn:recipe",
     "lqr": "pendulum.recipes:lqr_recipe",
     "actor-critic": "agents.tabular:actor_critic_recipe",

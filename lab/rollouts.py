@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
+from numpy.random import Generator
 
 from ..controller.interfaces import Floats, Guard, Observer, Plant, Task
 from ..controller.loop import Episode
@@ -45,6 +46,10 @@ class Rollouts(Protocol):
     payoff: Payoff = Payoff()
 
     def step(self, commands: Floats) -> Transitions: ...
+
+    def stagger(self, rng: Generator) -> None:
+        """Cut the first episodes short at random, so that the lanes do not all end at once."""
+        return
 
     def practise(self, learner: Learner, steps: int) -> bool:
         """Take so many steps with a learner at once, if there is a quicker way to do that."""

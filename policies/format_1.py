@@ -26,3 +26,4 @@ def upgrade(header: dict[str, Any], tensors: Tensors) -> None:
         header["limit"] = {"kind": "travel", "parameters": envelope._asdict()}
     if header["rule"] == "network":
         tensors["inputs.centre"] = np.zeros(len(tensors["inputs.weights"]))
+        tensors["inputs.pairs"] = np.empty((2, 0), np.int64)

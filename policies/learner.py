@@ -1,6 +1,6 @@
 """What a learner is given, and what it must offer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -77,3 +77,7 @@ def nearest(actions: Floats, commands: Floats) -> Ints:
 
 class Diverged(Exception):
     """A learner's values have stopped being numbers."""
+
+
+# From some steps and the learner's discount, the rewards and discounts to learn by instead.
+Shaping = Callable[[Transitions, float], tuple[Floats, Floats | float]]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from ...controller.cartpole import State, at_rest, observation
 from ...controller.guard import Envelope
@@ -71,6 +72,9 @@ class CompiledRollouts(Rollouts):
         if self.payoff != Payoff():
             rewards = paid(self.payoff, rewards, failed)
         return Transitions(before, commands, rewards, after, failed, done, self._none)
+
+    def stagger(self, rng: Generator) -> None:
+        self.lanes["goal"]["until_s"] *= rng.random(len(self.lanes))
 
     def practise(self, learner: Learner, steps: int) -> bool:
         """The same as `steps` rounds of explore, step and learn, without leaving compiled code."""

@@ -109,6 +109,8 @@ class CartPoleProblem(Problem):
 
     def encoding(self) -> Encoding:
         encoding = self.stock_encoding()
+        if encoding.guide:
+            encoding.guide.centres = self._plain_reward is tasks.reward
         return replace(encoding, is_symmetric=self._is_symmetric(), setpoint=self.spec.setpoint)
 
     def rollouts(self, on: str, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts:
@@ -225,7 +227,10 @@ class RigProblem(CartPoleProblem):
     def randomisation(self, purpose: Purpose) -> Randomisation:
         if purpose is Purpose.RUN:
             return Randomisation.fixed(Physics.of(self.rig), self.starts(purpose))
-        return Randomisation.varied(self.rig, self.starts(purpose))
+        varied = Randomisation.varied(self.rig, self.starts(purpose))
+        if purpose is Purpose.PRACTICE:  # the longer step errs far less than the rigs differ
+            return varied._replace(low=varied.low._replace(max_step_s=0.01))
+        return varied
 
     def model(self) -> tuple[Physics, float]:
         return Physics.of(self.rig), self.rig.travel_m
@@ -312,7 +317,7 @@ class Swingup(RigProblem):
 
     def __init__(self, rig: Source = None) -> None:
         super().__init__(rig)
-        self.goal, self.practice_s = tasks.swingup(self.rig), 25 / self.rig.natural_rad_s
+        self.goal, self.practice_s = tasks.swingup(self.rig), 20 / self.rig.natural_rad_s
 
     def practice_task(self, rng: Generator) -> Task:
         task = super().practice_task(rng)

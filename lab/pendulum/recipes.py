@@ -8,13 +8,13 @@ from ...controller.errors import Unsuited
 from ...controller.pendulum.mechanics import Physics
 from ...controller.pendulum.rig import Rig
 from ...policies.file import Validation
-from ...policies.neural import dqn_settings
+from ...policies.neural import dqn_settings, q_lambda
 from ...policies.pendulum import lqr
 from ...policies.tabular import actor_critic, boxes, model_based, q
 from ..budget import Budget, K, M
 from ..problem import Problem, Recipe
 
-NETWORKS = ("dqn",)
+NETWORKS = ("q-lambda", "dqn")
 SLOW_VALIDATION = 20  # episodes, on a plant that is not compiled
 
 
@@ -70,6 +70,8 @@ def classic(agent: str, recipe: Recipe) -> Recipe:
                 model_based.Settings(),
                 budget(steps=5 * M, check_every=500 * K, restart_every=5 * M),
             )
+        case "q-lambda":
+            return _in_cycles(recipe, 0.99, cycle=30, episodes=50, slow=False)
         case "dqn":
             return recipe.tuned(
                 dqn_settings.Settings(), budget(steps=2 * M, check_every=100 * K, restart_every=M)
@@ -111,6 +113,8 @@ def balance(agent: str, recipe: Recipe, rig: Rig, slow: bool) -> Recipe:
         case "model-based":
             model = model_based.Settings(discount=discount)
             return recipe.tuned(model, by_reward(4 * M, check_every=500 * K, slow_steps=M))
+        case "q-lambda":
+            return _in_cycles(recipe, discount**0.5, cycle=60, episodes=100, slow=slow)
         case "dqn":
             budget = StyleBudget(
                 steps=1200 * K,
@@ -124,8 +128,10 @@ def balance(agent: str, recipe: Recipe, rig: Rig, slow: bool) -> Recipe:
 
 
 def swingup(agent: str, recipe: Recipe, rig: Rig, slow: bool) -> Recipe:
-    """For a network. Its horizon is about one and a half swings of the pole."""
+    """For a network. It looks about two swings of the pole ahead."""
     steps_a_radian = 1 / (rig.natural_rad_s * rig.control.period_s)
+    if agent == "q-lambda":
+        return _in_cycles(recipe, 1 - 0.07 / steps_a_radian, cycle=200, episodes=400, slow=slow)
     settings = dqn_settings.Settings(
         lanes=16 if slow else 256,
         batch=128,
@@ -142,5 +148,25 @@ def swingup(agent: str, recipe: Recipe, rig: Rig, slow: bool) -> Recipe:
         check_every=250 * K,
         restart_every=3500 * K,
         validation=SLOW_VALIDATION if slow else 300,
+    )
+    return recipe.tuned(settings, budget)
+
+
+def _in_cycles(recipe: Recipe, discount: float, cycle: int, episodes: int, slow: bool) -> Recipe:
+    """A cycle is so many fits. It is validated after each, and most rigs need only one."""
+    settings = q_lambda.Settings(
+        discount=discount, width=48, reward_scale=0.07, rate=7e-3, passes=1
+    )
+    steps = cycle * settings.lanes * settings.horizon
+    settings = replace(settings, cycle=steps, epsilon=0.07, epsilon_steps=steps // 16)
+    if slow:  # its steps are dear, so it makes more of each
+        steps //= 4
+        settings = replace(settings, lanes=32, horizon=64, passes=4, cycle=steps)
+    budget = StyleBudget(
+        steps=8 * steps,
+        check_every=steps,
+        restart_every=8 * steps,
+        validation=SLOW_VALIDATION if slow else episodes,
+        enough=0.997,
     )
     return recipe.tuned(settings, budget)

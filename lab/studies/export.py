@@ -41,9 +41,16 @@ def to_onnx(policy: TrainedPolicy) -> bytes:
     limits = network.inputs.limits
     floats = {"mix": network.inputs.weights, "low": -limits, "high": limits}
     floats |= {"centre": network.inputs.centre, "actions": network.actions.ravel()}
+    products = [
+        node("Gather", ["observation", "lefts"], ["left"], axis=1),
+        node("Gather", ["observation", "rights"], ["right"], axis=1),
+        node("Mul", ["left", "right"], ["products"]),
+        node("Concat", ["centred", "products"], ["terms"], axis=1),
+    ] * bool(network.inputs.pairs.size)
     nodes = [
         node("Sub", ["observation", "centre"], ["centred"]),
-        node("MatMul", ["centred", "mix"], ["sums"]),
+        *products,
+        node("MatMul", ["terms" if products else "centred", "mix"], ["sums"]),
         node("Max", ["sums", "low"], ["floored"]),
         node("Min", ["floored", "high"], ["in0"]),
     ]
@@ -61,8 +68,10 @@ def to_onnx(policy: TrainedPolicy) -> bytes:
     constants = [numpy_helper.from_array(v.astype(np.float32), k) for k, v in floats.items()]
     constants.append(numpy_helper.from_array(np.array([-1, channels, choices]), "shape"))
     constants.append(numpy_helper.from_array(np.arange(channels) * choices, "firsts"))
+    if products:
+        constants += map(numpy_helper.from_array, network.inputs.pairs, ("lefts", "rights"))
     shapes = {
-        "observation": [len(network.inputs.weights)],
+        "observation": [len(network.inputs.centre)],
         "command": [channels],
         "values": [channels, choices],
     }

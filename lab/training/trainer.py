@@ -195,6 +195,8 @@ class Training:
             learner.imitate(self._teachers.lessons(learner.lanes, steps, learner.actions, practice))
             self._consider(learner.rule())
         with closing(practice()) as rollouts:
+            if learner.lanes > 1:
+                rollouts.stagger(learner_rng)
             self._restore(learner, rollouts)
             while progress.steps < until:
                 self._practise(learner, rollouts, min(budget.check_every, until - progress.steps))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ...controller.interfaces import Floats
+from ...controller.interfaces import Floats, Ints
 from ..rule import Rule, Tensors
 
 Singles = NDArray[np.float32]
@@ -33,11 +33,15 @@ def layers_in(tensors: Tensors) -> list[Layer]:
 
 
 class Inputs(NamedTuple):
-    """Weighted sums of the centred observation, each saturating at its limit."""
+    """Weighted sums, each saturating at its limit.
 
-    weights: Floats  # [observation, input]
+    Their terms are the observation less its centre, and then the products of some pairs of it.
+    """
+
+    weights: Floats  # [term, input]
     limits: Floats  # [input]
     centre: Floats  # [observation]
+    pairs: Ints = np.empty((2, 0), np.int64)
 
     @classmethod
     def of(cls, *inputs: tuple[Sequence[float], float]) -> Self:
@@ -46,8 +50,21 @@ class Inputs(NamedTuple):
         return cls(columns, np.array(limits, dtype=np.float64), np.zeros(len(columns)))
 
     def __call__(self, observations: Floats) -> Singles:
-        sums = (observations - self.centre).dot(self.weights)
-        return np.asarray(np.minimum(np.maximum(sums, -self.limits), self.limits), np.float32)
+        """Takes one or many."""
+        inputs = self.by_column(observations.reshape(-1, len(self.centre))).T
+        return np.ascontiguousarray(inputs).reshape(*observations.shape[:-1], -1)
+
+    def by_column(self, observations: Floats) -> Singles:
+        """[input, observation], in which order numpy's loops are long ones."""
+        size, (first, second) = len(self.centre), self.pairs
+        terms = np.empty((len(self.weights), len(observations)))
+        terms[:size] = observations.T
+        np.multiply(terms[first], terms[second], out=terms[size:])
+        terms[:size] -= self.centre[:, None]
+        limits = self.limits[:, None]
+        return np.asarray(
+            np.minimum(np.maximum(self.weights.T @ terms, -limits), limits), np.float32
+        )
 
 
 class Network(Rule):
@@ -69,6 +86,8 @@ class Network(Rule):
             for w, b in layers
         ]
         self._zero, self._is_centred = np.zeros((), np.float32), inputs.centre.any()
+        self._pairs = inputs.pairs.T.tolist()
+        self._centre = np.pad(inputs.centre, (0, len(self._pairs)))
 
     @classmethod
     def random(cls, inputs: Inputs, width: int, actions: Floats, rng: Generator) -> Self:
@@ -81,20 +100,21 @@ class Network(Rule):
 
     def values(self, observations: Floats) -> Singles:
         """[observation, channel, action]"""
-        signal = self.inputs(observations)
-        for i, (weights, bias) in enumerate(self.layers):
-            if i:
-                np.maximum(signal, 0, out=signal)
-            signal = signal.dot(weights)
-            signal += bias
-        return signal.reshape(-1, *self.actions.shape)
+        signal = np.ones((len(self._low), len(observations)), np.float32)
+        signal[:-1] = self.inputs.by_column(observations)
+        for i, layer in enumerate(self._folded):
+            signal = layer @ (np.maximum(signal, np.zeros_like(signal)) if i else signal)
+        return signal[:-1].T.reshape(-1, *self.actions.shape)
 
     def commands(self, observations: Floats) -> Floats:
         return np.asarray(self.actions[self._channels, self.values(observations).argmax(-1)])
 
     def command(self, observation: Floats) -> Floats:
+        if self._pairs:
+            seen = observation.tolist()
+            observation = np.array(seen + [seen[i] * seen[j] for i, j in self._pairs])
         if self._is_centred:
-            observation = observation - self.inputs.centre
+            observation = observation - self._centre
         sums = np.minimum(np.maximum(self._weights.dot(observation), self._low), self._high)
         signal = self._folded[0].dot(sums.astype(np.float32))
         for layer in self._folded[1:]:

@@ -5,7 +5,7 @@ a few shuffled passes, and then they are thrown away. With several command chann
 joint action is the mean of theirs.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -20,6 +20,7 @@ from ..learner import (
     Diverged,
     Lanes,
     Positive,
+    Shaping,
     Share,
     Transitions,
     joined,
@@ -28,10 +29,8 @@ from ..learner import (
 from ..rule import Tensors
 from .mlp import Mlp
 from .network import Network, Singles
+from .soap import Soap
 from .symmetry import Symmetry
-
-# From some steps and the discount, what to add to their rewards.
-Shaping = Callable[[Transitions, float], Floats]
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,9 @@ class Settings:
         0.6  # of its gap to the best comes off an action
     )
     reward_scale: Positive = 0.1
-    rate: Positive = 5e-3  # Adam's; it falls in a straight line to 0 over the training
+    rate: Positive = 5e-3  # it falls in a straight line to 0 over each cycle
+    cycle: Count = 1_000_000  # steps
+    later_rate: Share = 0.5  # the share of the rate that each cycle but the first begins with
     passes: Annotated[int, Field(ge=1, le=100)] = 3
     batch: Annotated[int, Field(ge=1, le=100_000)] = 512
     average: Count = 50  # the policy is the mean network of about so many updates
@@ -58,7 +59,7 @@ class Settings:
 
 # The last output is the state's value, which is added to all the others so many times. Then that
 # moves quickly, and the small gaps between actions are not shaken with it.
-DUELING = 5.0
+DUELING = 3.0
 
 
 class QLambda:
@@ -71,7 +72,7 @@ class QLambda:
         self.lanes, self.actions = settings.lanes, start.actions
         *hidden, (weights, bias) = start.layers
         self._mlp = Mlp([*hidden, (np.pad(weights, ((0, 0), (0, 1))), np.pad(bias, (0, 1)))])
-        self._average = self._mlp.flat.copy()
+        self._soap, self._average = Soap(self._mlp), self._mlp.flat.copy()
         self._taken = self._updates = 0
         self._factors = np.arange(len(self.actions))[:, None]
         self._random = np.full(
@@ -107,13 +108,14 @@ class QLambda:
 
     def _inputs(self, observations: Floats) -> Singles:
         inputs = np.ones((len(self._start.inputs.limits) + 1, len(observations)), np.float32)
-        inputs[:-1] = self._start.inputs(observations).T
+        inputs[:-1] = self._start.inputs.by_column(observations)
         return inputs
 
     def _values(self, inputs: Singles) -> Singles:
         """[factor, action, sample]"""
         outputs = self._mlp.forward(inputs)
-        return (outputs[:-1] + DUELING * outputs[-1]).reshape(*self.actions.shape, -1)
+        values: Singles = outputs[:-1] + DUELING * outputs[-1]
+        return values.reshape(*self.actions.shape, -1)
 
     def _targets(self) -> tuple[Singles, Ints, Singles]:
         """The inputs, actions and returns of the valid steps."""
@@ -135,8 +137,10 @@ class QLambda:
             for each in padded
         ]
 
-        rewards = steps.reward + self._shaping(steps, s.discount) if self._shaping else steps.reward
-        discounts = s.discount * ~steps.terminated
+        rewards, discount = (
+            self._shaping(steps, s.discount) if self._shaping else (steps.reward, s.discount)
+        )
+        discounts = discount * ~steps.terminated
         traces = discounts * s.trace * ~is_cut
         returns = (s.reward_scale * rewards + (discounts - traces) * future).reshape(-1, self.lanes)
         # Advantage learning (Baird, 1993). What an action lost by is handed back to earlier steps,
@@ -160,7 +164,7 @@ class QLambda:
         ]
         inputs, chosen = (np.concatenate(each, axis=1) for each in zip(*images, strict=True))
         rate, batch = (
-            s.rate * max(0.0, 1 - self._taken / self._steps),
+            self._rate(),
             min(s.batch, self.lanes * s.horizon),
         )
         columns, firsts = np.arange(batch), self._factors * choices
@@ -174,9 +178,14 @@ class QLambda:
                 slope = np.zeros_like(outputs)
                 slope.ravel()[cells], slope[-1] = error, error * DUELING
                 self._mlp.backward(slope)
-                self._mlp.descend(rate, self._updates)
+                self._soap.descend(rate, self._updates)
                 self._updates += 1
                 self._average += (self._mlp.flat - self._average) / min(s.average, self._updates)
+
+    def _rate(self) -> float:
+        s, cycle = self._settings, min(self._settings.cycle, self._steps)
+        cycles, into = divmod(self._taken - self.lanes * s.horizon // 2, cycle)
+        return s.rate * (1 - into / cycle) * (s.later_rate if cycles > 0 else 1)
 
     def _image(self, inputs: Singles, chosen: Ints, symmetry: Symmetry) -> tuple[Singles, Ints]:
         moved = np.vstack([symmetry.inputs.T @ inputs[:-1], inputs[-1:]])
@@ -203,11 +212,5 @@ class QLambda:
         self._seen, self._steps_taken = [], []
 
     def _arrays(self) -> Tensors:
-        mlp = self._mlp
-        return {
-            "flat": mlp.flat,
-            "mean": mlp.mean,
-            "square": mlp.square,
-            "average": self._average,
-            "random": self._random,
-        }
+        own: Tensors = {"flat": self._mlp.flat, "average": self._average, "random": self._random}
+        return own | self._soap.arrays()

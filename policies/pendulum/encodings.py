@@ -20,6 +20,7 @@ from ..encoding import Encoding, View
 from ..neural.network import Inputs
 from ..neural.symmetry import Symmetry
 from ..tabular.table import Boxes, Table
+from .guidance import Guide, Sizes, with_energy, with_surface
 
 
 def either_side(*edges: float) -> list[float]:
@@ -134,9 +135,10 @@ def swinging_inputs(rig: Rig) -> Inputs:
 
 def mirror(inputs: Inputs) -> list[Symmetry]:
     """Seen from behind, all of a cart-pole's observation changes sign but the cosine."""
-    is_cosine = np.dot(Observation(cos_theta=1), inputs.weights) != 0
-    signs = np.where(is_cosine, 1, -1).astype(np.float32)
-    return [Symmetry(np.diag(signs), np.array([0]), np.array([True]))]
+    signs = 2 * np.array(Observation(cos_theta=1)) - 1
+    terms = np.append(signs, signs[inputs.pairs].prod(axis=0))
+    flips = np.sign(terms @ np.abs(inputs.weights)).astype(np.float32)
+    return [Symmetry(np.diag(flips), np.array([0]), np.array([True]))]
 
 
 @dataclass
@@ -147,6 +149,7 @@ class CartPoleEncoding(Encoding):
     inputs: Inputs
     network_duties: Floats
     discount: float
+    guide: Guide | None = None
     is_symmetric: bool = True  # the task is the same seen from behind
     setpoint: tuple[Channel, ...] = ()
 
@@ -156,14 +159,26 @@ class CartPoleEncoding(Encoding):
         return Table.blank(self.coarse_boxes if coarse else self.fine_boxes, self.table_duties)
 
     def network(self) -> View:
+        return self._view(self.inputs)
+
+    def guided(self) -> View:
+        if not self.guide:
+            return self.network()
+        inputs = with_surface(self.inputs, self.guide.sizes)
+        if self.guide.swings:
+            inputs = with_energy(inputs, self.guide.sizes)
+        return self._view(inputs)._replace(shaping=self.guide)
+
+    def _view(self, inputs: Inputs) -> View:
         """Each setpoint is one more input, from -2 to 2 over its bounds."""
-        inputs = self.inputs
         for channel in self.setpoint:
             low, high = channel.bounds or (-1.0, 1.0)
-            weights = np.pad(inputs.weights, (0, 1))
-            weights[-1, -1] = 4 / (high - low)
+            weights = np.insert(
+                np.pad(inputs.weights, ((0, 0), (0, 1))), len(inputs.centre), 0, axis=0
+            )
+            weights[len(inputs.centre), -1] = 4 / (high - low)
             centre = np.append(inputs.centre, (low + high) / 2)
-            inputs = Inputs(weights, np.append(inputs.limits, 4), centre)
+            inputs = Inputs(weights, np.append(inputs.limits, 4), centre, inputs.pairs)
         view = View(inputs, self.network_duties)
         return view._replace(symmetries=mirror) if self.is_symmetric else view
 
@@ -182,10 +197,12 @@ def for_balance(rig: Rig) -> CartPoleEncoding:
         balancing_inputs(scales),
         network_duties(rig),
         discount=0.98 ** (rig.control.period_s / 0.02),  # it looks a second ahead
+        guide=Guide(Sizes.of(rig), swings=False, centres=True),
     )
 
 
 def for_swingup(rig: Rig) -> CartPoleEncoding:
     """Its tables only balance. It looks about one and a half swings ahead."""
     discount = 1 - 0.107 * rig.natural_rad_s * rig.control.period_s
-    return replace(for_balance(rig), inputs=swinging_inputs(rig), discount=discount)
+    guide = Guide(Sizes.of(rig), swings=True, centres=True)
+    return replace(for_balance(rig), inputs=swinging_inputs(rig), discount=discount, guide=guide)
