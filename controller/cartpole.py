@@ -49,6 +49,26 @@ def estimate(
     )
 
 
+@pure
+def follow_plumb(
+    plumb_rad: float,
+    before: State,
+    state: State,
+    pendulum_m: float,
+    period_s: float,
+    settling_s: float,
+) -> float:
+    """A running estimate of the angle that reads when the pole is truly upright.
+
+    Near there its centre of percussion speeds up by g times the true lean, whatever the cart does.
+    """
+    if not settling_s or max(abs(before.theta_rad), abs(state.theta_rad)) > 3 * STICKY_RAD:
+        return plumb_rad
+    gained_m_s = state.v_m_s - before.v_m_s + pendulum_m * (state.omega_rad_s - before.omega_rad_s)
+    plumb_rad += ((state.theta_rad - plumb_rad) * period_s - gained_m_s / GRAVITY_M_S2) / settling_s
+    return max(-STICKY_RAD, min(STICKY_RAD, plumb_rad))
+
+
 class Tracker:
     """Follows a plant's samples with `estimate`, across any frames that were lost."""
 
@@ -77,25 +97,36 @@ class Observation(NamedTuple):
 
 
 @pure
-def observation(state: State, previous_duty: float) -> Observation:
+def observation(state: State, previous_duty: float, plumb_rad: float = 0.0) -> Observation:
     x, v, theta, omega = state
+    theta -= plumb_rad
     return Observation(x, v, theta, omega, math.sin(theta), math.cos(theta), previous_duty)
 
 
 class CartPoleObserver:
     """Gives an Observation, and after it any setpoint."""
 
-    def __init__(self, spec: Spec, smoothing_s: float = SMOOTHING_S) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        smoothing_s: float = SMOOTHING_S,
+        pendulum_m: float = 0.0,
+        settling_s: float = 0.0,
+    ) -> None:
+        """With `settling_s`, it learns in about that time how far off upright reads."""
+        self._plumbing = pendulum_m, spec.period_s, settling_s
         self._period_s, self._smoothing_s = spec.period_s, smoothing_s
-        self._state: State | None = None
+        self.reset()
 
     def reset(self) -> None:
-        self._state = None
+        self._state: State | None = None
+        self._plumb_rad = 0.0
 
     def observe(self, measured: ArrayLike, previous: Floats) -> Floats:
         x_m, theta_rad, *setpoint = np.asarray(measured).tolist()
-        if self._state is None:
+        if (before := self._state) is None:
             self._state = at_rest(x_m, theta_rad)
         else:
-            self._state = estimate(self._state, x_m, theta_rad, self._period_s, self._smoothing_s)
-        return np.array((*observation(self._state, previous.item()), *setpoint))
+            self._state = estimate(before, x_m, theta_rad, self._period_s, self._smoothing_s)
+            self._plumb_rad = follow_plumb(self._plumb_rad, before, self._state, *self._plumbing)
+        return np.array((*observation(self._state, previous.item(), self._plumb_rad), *setpoint))

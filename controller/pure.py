@@ -4,7 +4,7 @@ Marking one costs nothing, so a deployed policy neither imports numba nor stalls
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 from pickle import UnpicklingError
@@ -23,9 +23,10 @@ def pure(function: F) -> F:
 
 
 def compiled(kernel: F, keep: bool = True) -> F:
-    """The kernel as machine code, with every pure function that it calls. It takes one signature.
+    """The kernel as machine code, with every pure function that it calls.
 
-    With `keep` the code is cached on disk, so all that it calls has to be polebox's own.
+    It takes one signature, and allocates nothing. With `keep` the code is cached on disk, so all
+    that it calls has to be polebox's own.
     """
     return cast(F, _compile(kernel, keep))
 
@@ -35,7 +36,8 @@ def _compile(kernel: Any, keep: bool) -> Any:
     import numba
 
     _register()
-    plain = numba.njit(kernel, error_model="numpy")
+    jit = partial(numba.njit, kernel, error_model="numpy", _nrt=False)  # no counting of references
+    plain = jit()
     if not keep:
         return plain
     # numba names its files after the function, and watches no source but that function's. With all
@@ -52,7 +54,7 @@ def _compile(kernel: Any, keep: bool) -> Any:
         nonlocal chosen
         if chosen is None:
             try:
-                chosen = numba.njit(kernel, error_model="numpy", cache=True)
+                chosen = jit(cache=True)
                 chosen.compile(tuple(map(numba.typeof, arguments)))
             except (EOFError, OSError, RuntimeError, UnpicklingError):  # a damaged or full cache
                 chosen = plain

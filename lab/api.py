@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from ..controller.description import Source
 from ..controller.errors import BadInput, RigError, require_positive
 from ..controller.interfaces import Outcome
-from ..controller.loop import Episode
 from ..controller.outputs import require_writable
 from ..controller.realtime import Timing
 from ..controller.recording import Recording
@@ -18,7 +17,7 @@ from . import evaluate as evaluating
 from .deploy import Bench, Run, open_bench
 from .lookup import Arguments, Named, find_pair, find_policy, find_problem, problem_like
 from .plants import is_port, require_emulated
-from .problem import Problem
+from .problem import Played, Problem
 from .results import Interrupted, NoPolicy, Shown
 from .terminal import StatusLine, operator, progress
 
@@ -124,7 +123,7 @@ def evaluate(
     held: list[bool] = []
     with progress("Evaluating", episodes) as show:
 
-        def count(episode: Episode) -> None:
+        def count(episode: Played) -> None:
             held.append(episode.completed)
             show(len(held), f"{sum(held)} of {len(held)}" if problem.has_success else "")
 

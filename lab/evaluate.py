@@ -1,15 +1,17 @@
 """Evaluation: many episodes, on rigs and starts that training never saw."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 from ..controller.interfaces import Outcome, Policy, Watcher
-from ..controller.loop import Episode, run
+from ..controller.loop import run
+from ..policies.policy import FrozenPolicy
 from .plants import is_port, opened
-from .problem import Problem, Purpose
+from .problem import Played, Problem, Purpose
 from .results import Shown
 from .terminal import NOBODY, Operator
 
@@ -56,26 +58,34 @@ def evaluate(
     episodes: int = 100,
     seed: int = 0,
     operator: Operator = NOBODY,
-    on_episode: Callable[[Episode], None] = lambda _: None,
+    on_episode: Callable[[Played], None] = lambda _: None,
     watchers: Sequence[Watcher] = (),
     imperfect: int | None = None,
 ) -> Evaluation:
     """On a real rig, a trip ends the evaluation."""
-    played: list[Episode] = []
-    purpose, real = Purpose.EVALUATION, bool(on and is_port(on))
+    played: list[Played] = []
+    purpose, real, on = Purpose.EVALUATION, bool(on and is_port(on)), on or problem.evaluates_on[0]
     rng = purpose.rng(seed)
-    with opened(problem, on, purpose, rng, operator, imperfect=imperfect) as plant:
-        for _ in range(episodes):
-            played.append(
-                run(plant, policy, problem.task(None, rng.spawn(1)[0]), problem.guard(), watchers)
-            )
-            on_episode(played[-1])
-            if real and played[-1].outcome is Outcome.TRIPPED:
+
+    def in_turn() -> Generator[Played, None, None]:
+        with opened(problem, on, purpose, rng, operator, imperfect=imperfect) as plant:
+            for _ in range(episodes):
+                task = problem.task(None, rng.spawn(1)[0])
+                yield run(plant, policy, task, problem.guard(), watchers)
+
+    frozen, at_once = getattr(policy, "frozen", policy), None
+    if isinstance(frozen, FrozenPolicy) and not watchers and imperfect is None:
+        at_once = problem.play_at_once(frozen, on, episodes, rng)
+    with closing(in_turn()) as looped:
+        for episode in at_once or looped:
+            played.append(episode)
+            on_episode(episode)
+            if real and episode.outcome is Outcome.TRIPPED:
                 break
     trips = Counter(e.reason.partition(":")[0] for e in played if e.outcome is Outcome.TRIPPED)
     return Evaluation(
         problem.name,
-        on or problem.evaluates_on[0],
+        on,
         len(played),
         sum(episode.completed for episode in played) if problem.has_success else None,
         fmean(episode.total_reward for episode in played),

@@ -124,7 +124,7 @@ def problem_of(
         )
     else:
         problem = problem_like(dict(origin), task, rig, arguments)
-    policy.spec.require(problem.spec)
+    policy.for_rig(problem.rig).spec.require(problem.spec)
     return problem
 
 
@@ -145,6 +145,7 @@ def find_pair(
     if isinstance(policy, TrainedPolicy | str | Path) and not is_reference(policy):
         trained = find_policy(policy)
         problem = problem_of(trained, rig, task, arguments)
+        trained = trained.for_rig(problem.rig)
         return Controller(problem.spec, lambda: trained), problem
     if task is None:
         raise BadInput("a controller of your own needs a task to do, such as --task balance.")

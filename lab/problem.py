@@ -3,14 +3,14 @@
 import inspect
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import asdict
 from enum import IntEnum
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -20,8 +20,7 @@ from ..controller.bounds import BoundsGuard
 from ..controller.description import Description
 from ..controller.errors import BadInput
 from ..controller.forms import Form
-from ..controller.interfaces import Floats, Guard, Plant, Sample, Spec, Task
-from ..controller.loop import Episode
+from ..controller.interfaces import Floats, Guard, Outcome, Plant, Sample, Spec, Task
 from ..controller.recording import Recording
 from ..policies.encoding import Encoding
 from ..policies.file import TrainedPolicy
@@ -106,6 +105,28 @@ class Recipe(NamedTuple):
         return self._replace(settings=settings, budget=budget)
 
 
+class Expected(NamedTuple):
+    earned: float
+    completed: float
+
+
+class Played(Protocol):
+    """What is kept of an Episode."""
+
+    @property
+    def outcome(self) -> Outcome | None: ...
+    @property
+    def reason(self) -> str: ...
+    @property
+    def steps(self) -> int: ...
+    @property
+    def total_reward(self) -> float: ...
+    @property
+    def figures(self) -> dict[str, float]: ...
+    @property
+    def completed(self) -> bool: ...
+
+
 class Opening(NamedTuple):
     """How a plant is to be opened, besides which."""
 
@@ -139,6 +160,7 @@ class Problem(ABC):
     levels: int | None = None  # of each command, for a learner to choose among
     practice_s: float | None = None  # short episodes show a learner more starts
     is_slow = False  # so slow to step that its lanes are worth sharing among processes
+    most_lanes = 1000  # beyond them, a validation plays several episodes in each
     has_success = True  # unlike an environment that has no threshold
     episodes_to_watch = 100  # for `polebox utilities`
 
@@ -220,6 +242,10 @@ class Problem(ABC):
             plants, partial(task, rng), self.guard, partial(self.observer.make, self.spec)
         )
 
+    def expected(self, rule: Rule) -> Expected | None:
+        """A rule's return and chance of success, where those can be worked out without playing."""
+        return None
+
     def encoding(self) -> Encoding:
         """By default, scaled by what random commands meet."""
         actions, lanes = (
@@ -227,16 +253,26 @@ class Problem(ABC):
             2 if self.spec.measured[0].shape else 16,
         )
         steps = self.survey(actions, lanes)
-        return GenericEncoding(self.spec, steps.after, steps.reward[~steps.invalid], self.levels)
+        rewards = steps.reward[~steps.invalid]
+        encoding = GenericEncoding(self.spec, steps.after, rewards, self.levels)
+        news = np.mean(rewards != np.median(rewards)) + np.mean(steps.terminated)
+        encoding.is_sparse = bool(news < 0.003)
+        return encoding
 
     def survey(self, actions: Floats, lanes: int) -> Transitions:
-        """Some steps at random."""
+        """Some steps at random. Each lane keeps its commands for longer, and so gets further."""
         rng, channels = Purpose.SURVEY.rng(0), np.arange(len(actions))
+        renewals, chosen, steps = (
+            np.geomspace(1, 0.02, lanes)[:, None],
+            np.zeros((lanes, 1), int),
+            [],
+        )
         with closing(self.rollouts(self.trains_on[0], Purpose.SURVEY, rng, lanes)) as rollouts:
-            choices = (
-                rng.integers(actions.shape[1], size=(lanes, len(actions))) for _ in range(200)
-            )
-            return joined([rollouts.step(actions[channels, each]) for each in choices])
+            for step in range(200):
+                is_new = rng.random((lanes, len(actions))) < (renewals if step else 1)
+                chosen = np.where(is_new, rng.integers(actions.shape[1], size=is_new.shape), chosen)
+                steps.append(rollouts.step(actions[channels, chosen]))
+        return joined(steps)
 
     def recipe(self, agent: str, on: str) -> Recipe:
         """The agent's own, which a subclass may tune. Raises Unsuited."""
@@ -264,7 +300,13 @@ class Problem(ABC):
 
     # Results
 
-    def summarise(self, episodes: Sequence[Episode]) -> dict[str, float | None]:
+    def play_at_once(
+        self, policy: FrozenPolicy, on: str, episodes: int, rng: Generator
+    ) -> Iterator[Played] | None:
+        """An evaluation's episodes, if there is a quicker way to the same ones than the loop."""
+        return None
+
+    def summarise(self, episodes: Sequence[Played]) -> dict[str, float | None]:
         """The task's own figures, over an evaluation."""
         names = dict.fromkeys(name for episode in episodes for name in episode.figures)
         return {

@@ -55,6 +55,17 @@ class Rollouts(Protocol):
         """Take so many steps with a learner at once, if there is a quicker way to do that."""
         return False
 
+    def try_out(self, rule: Rule, most_failures: int) -> list[Trial] | None:
+        """Each lane's first episode, if there is a quicker way than `play`.
+
+        It may stop short, once there are more failures than these.
+        """
+        return None
+
+    def retire(self, lane: int) -> None:
+        """Nothing more is wanted of this lane, so that it need not be stepped."""
+        return
+
     def snapshot(self) -> Tensors:
         """The episodes under way, if they can be stored."""
         return {}
@@ -92,13 +103,16 @@ class LoopRollouts(Rollouts):
         self._lanes = [_Lane(plant, task(), guard(), observer()) for plant in plants]
         self.observations = np.array([lane.begin() for lane in self._lanes])
         self.trials: list[Trial] = []
+        self._active = dict(enumerate(self._lanes))
+
+    def retire(self, lane: int) -> None:
+        del self._active[lane]
 
     def step(self, commands: Floats) -> Transitions:
         before, applied = self.observations, commands.copy()
-        after, self.observations = np.empty_like(before), np.empty_like(before)
-        rewards = np.empty(len(before))
+        after, self.observations, rewards = before.copy(), before.copy(), np.zeros(len(before))
         terminated, done, invalid = np.zeros((3, len(before)), dtype=np.bool_)
-        for i, lane in enumerate(self._lanes):
+        for i, lane in self._active.items():
             episode = lane.episode
             rewards[i] = paid(self.payoff, episode.step(commands[i]), episode.terminated)
             # What the guard makes of a command is part of its consequences. What the link loses
@@ -118,14 +132,22 @@ class LoopRollouts(Rollouts):
             lane.plant.close()
 
 
-def play(rule: Rule, rollouts: Rollouts, poll: Callable[[], None] = lambda: None) -> list[Trial]:
-    """The first episode of each lane."""
-    first: dict[int, Trial] = {}
+def play(
+    rule: Rule, rollouts: Rollouts, poll: Callable[[], None] = lambda: None, rounds: int = 1
+) -> list[Trial]:
+    """The first episodes of each lane."""
+    played: list[list[Trial]] = [[] for _ in rollouts.observations]
+    left = rounds * len(played)
     rule.reset()
-    while len(first) < len(rollouts.observations):
+    while left:
         poll()
         done = rollouts.step(rule.commands(rollouts.observations)).done
         if rollouts.trials:
-            first = dict(zip(np.flatnonzero(done).tolist(), rollouts.trials, strict=True)) | first
+            for lane, trial in zip(np.flatnonzero(done).tolist(), rollouts.trials, strict=True):
+                if len(played[lane]) < rounds:
+                    played[lane].append(trial)
+                    left -= 1
+                    if len(played[lane]) == rounds:
+                        rollouts.retire(lane)
             rollouts.trials.clear()
-    return [first[lane] for lane in sorted(first)]
+    return [trial for trials in played for trial in trials]

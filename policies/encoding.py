@@ -25,7 +25,7 @@ class Encoding(ABC):
     """Either method may raise Unsuited."""
 
     discount = 0.99
-    is_sparse = False  # steps at random all earn the same, and end nothing
+    is_sparse = False  # steps at random nearly all earn the same, and end nothing
     usual_reward = 0.0  # of a step at random
     largest_reward = 1.0  # by its size
 

@@ -10,6 +10,7 @@ import safetensors
 import safetensors.numpy
 from pydantic import BaseModel, ValidationError
 
+from ..controller.description import Source
 from ..controller.display import as_html
 from ..controller.errors import BadInput
 from ..controller.forms import Form
@@ -79,6 +80,13 @@ class TrainedPolicy(FrozenPolicy):
         facts |= {"validation": o.best and o.best._asdict(), "reached its target": o.reached}
         return as_html(repr(self), facts | self.rule.facts())
 
+    def for_rig(self, rig: Source) -> "TrainedPolicy":
+        """The same policy, unless its rule is one that adapts itself to any rig."""
+        if not rig or not hasattr(self.rule, "for_rig"):
+            return self
+        policy, described = self.rule.for_rig(rig)
+        return TrainedPolicy(policy, self.origin.model_copy(update={"rig": described.model_dump()}))
+
     def save(self, path: str | Path) -> None:
         """An earlier policy there is kept beside it."""
         Output(Path(path), POLICY).write(self.to_bytes())
@@ -97,8 +105,11 @@ class TrainedPolicy(FrozenPolicy):
         return safetensors.numpy.save(tensors, {"polebox": header.model_dump_json()})
 
 
-def load_policy(path: str | Path) -> TrainedPolicy:
-    """The policy in a file, or the shipped one of that name. Raises BadInput with the cause."""
+def load_policy(path: str | Path, rig: Source = None) -> TrainedPolicy:
+    """The policy in a file, or the shipped one of that name. Raises BadInput with the cause.
+
+    With `rig`, a policy that cannot be made that rig's own is refused.
+    """
     path = Path(path) if Path(path).is_file() else SHIPPED.get(str(path), Path(path))
     if not path.is_file():
         raise BadInput(
@@ -133,7 +144,9 @@ def load_policy(path: str | Path) -> TrainedPolicy:
         raise BadInput(f"{path} is damaged: {where}: {first['msg']}.") from error
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise BadInput(f"{path} is damaged: its parts do not fit ({error}).") from error
-    return policy
+    if rig and not hasattr(policy.rule, "for_rig"):
+        raise BadInput(f"{path} is for the rig that it was trained for, and takes no other.")
+    return policy.for_rig(rig)
 
 
 def _assemble(header: _Header, tensors: Tensors) -> TrainedPolicy:

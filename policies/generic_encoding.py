@@ -13,6 +13,7 @@ from .observers import LONGEST_SIDE, DirectObserver, ImageObserver
 from .tabular.table import Boxes, Table
 
 MOST_BOXES = 20_000
+MOST_BINS = 20  # along one axis
 MOST_DEVIATIONS = 20.0  # from its centre, where an input saturates
 
 
@@ -58,13 +59,13 @@ class GenericEncoding(Encoding):
         return View(Inputs(mix / sizes, limits, centre), self._actions)
 
     def table(self, coarse: bool = False) -> Table:
-        """A box for each value of an index, and for the rest, equally often visited bins."""
+        """A box for each value of an index, and bins for the rest: finer where it is busy."""
         if self._spec.measured[0].shape:
             raise Unsuited("a table cannot hold images")
         observer, (_, width) = DirectObserver(self._spec), self._seen.shape
         channels, direct = self._spec.measured + self._spec.setpoint, len(observer.sources)
         choices = [channel.choices for channel in channels] + [range(0)] * (width - direct)
-        bins = min(12, max(2, int((300 if coarse else 2000) ** (1 / len(choices)))))
+        bins = min(MOST_BINS, max(2, int((300 if coarse else 2000) ** (1 / len(choices)))))
         if (
             math.prod(
                 10 if i in self._errors else len(each) or bins for i, each in enumerate(choices)
@@ -77,7 +78,11 @@ class GenericEncoding(Encoding):
         axes = []
         for i, each in enumerate(choices):
             weights = (sources == i) * values
-            edges = np.quantile(self._seen @ weights, np.arange(1, bins) / bins)
+            along, shares = self._seen @ weights, np.arange(1, bins) / bins
+            even = along.min() + (2 * shares - 0.5) * np.ptp(
+                along
+            )  # skill goes further than chance
+            edges = (np.quantile(along, shares) + even) / 2
             if i in self._errors:  # finest where it matters, about zero
                 weights = self._mix @ weights
                 side = np.std(self._seen @ weights) / 2.5 ** np.arange(4)

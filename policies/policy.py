@@ -66,6 +66,11 @@ class Controller:
         self._take(make())
         self.spec: Spec = getattr(self._theirs, "spec", spec)
 
+    @property
+    def frozen(self) -> FrozenPolicy | None:
+        """What it stands for, if that is a policy of ours."""
+        return self._theirs if isinstance(self._theirs, FrozenPolicy) else None
+
     def reset(self) -> None:
         if hasattr(self._theirs, "reset"):
             self._theirs.reset()

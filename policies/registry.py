@@ -13,6 +13,7 @@ RULES = {
     "network": "neural.network:Network",
     "convolutional network": "neural.convnet:Convnet",
     "linear": "pendulum.lqr:Linear",
+    "rig-conditioned network": "pendulum.conditioned:Conditioned",
     "swing-up": "pendulum.swing_up:SwingUp",
 }
 PARTS = {

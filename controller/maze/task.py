@@ -4,6 +4,10 @@ from ..interfaces import Outcome, Sample, Task, Verdict
 from .file import Cell
 
 
+def is_fall(exits: dict[Cell, float], cell: Cell) -> bool:
+    return exits[cell] < min(0, max(exits.values()))
+
+
 class Escape(Task):
     """A step earns the reward of the cell that it leaves. Success is an exit that costs nothing."""
 
@@ -17,7 +21,7 @@ class Escape(Task):
         left, self._cell = self._cell, tuple(sample.measured.tolist())
         if left in self._exits:
             reward = self._exits[left]
-            self._fell = reward < min(0, max(self._exits.values()))
+            self._fell = is_fall(self._exits, left)
             if self._fell:
                 return Verdict(reward, Outcome.FAILED, f"it left by an exit worth {reward:g}")
             return Verdict(reward, Outcome.COMPLETED, final=True)

@@ -1,6 +1,7 @@
 """The agents that fill a table."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from numpy.random import Generator
@@ -22,7 +23,11 @@ BUDGET = Budget(
 def q_recipe(problem: Problem) -> Recipe:
     e = problem.encoding()
     settings = q.Settings(discount=e.discount, optimism=max(0.0, e.usual_reward))
-    return _with_table(q.learner, e.table(), settings)
+    if not e.is_sparse:
+        return _with_table(q.learner, e.table(), settings)
+    # Optimism finds the reward, and traces bring it back along the long way there.
+    recipe = _with_table(q.learner, e.table(), replace(settings, trace=0.9, epsilon=0.02))
+    return recipe.adjusted({"steps": 1200 * K})
 
 
 def model_based_recipe(problem: Problem) -> Recipe:

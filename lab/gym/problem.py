@@ -4,17 +4,15 @@ import math
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from typing import Any, Self
 
 import gymnasium
-import numpy as np
 from numpy.random import Generator
 
 from ...controller.description import Description
 from ...controller.errors import BadInput
-from ...controller.forms import flatten
 from ...controller.interfaces import (
-    Floats,
     Outcome,
     Plant,
     Sample,
@@ -22,18 +20,17 @@ from ...controller.interfaces import (
     Task,
     Verdict,
 )
-from ...controller.loop import Episode
 from ...policies.generic_encoding import MOST_BOXES
-from ...policies.learner import Transitions
-from ...policies.neural import dqn_settings
-from ...policies.observers import FRAMES, LONGEST_SIDE, DirectObserver
+from ...policies.neural import dqn_settings, q_lambda
+from ...policies.observers import FRAMES, LONGEST_SIDE
 from ...policies.registry import Part
 from ...sim.gym import GymPlant
 from ..budget import K, ReturnBudget
 from ..extras import require_extra
-from ..problem import Problem, Purpose, Recipe
-from ..rollouts import Rollouts, Trial
+from ..problem import Played, Problem, Purpose, Recipe
+from ..rollouts import Rollouts
 from ..user_code import load_module
+from .rollouts import EnvRollouts, VectorRollouts
 from .spaces import command_channels, measured_channels
 
 MOST_STEPS = 1000  # in an episode, for an environment that sets no limit
@@ -62,40 +59,9 @@ class GymTask(Task):
         )
 
 
-class GymRollouts(Rollouts):
-    """A vector environment spends a step on each reset. That step is invalid."""
-
-    def __init__(
-        self, envs: gymnasium.vector.VectorEnv[Any, Any, Any], problem: "GymProblem", rng: Generator
-    ) -> None:
-        self._envs, self._threshold = envs, problem.threshold
-        self._observer = DirectObserver(problem.spec)
-        self._earned, self._resetting = np.zeros(envs.num_envs), np.zeros(envs.num_envs, np.bool_)
-        self.observations = self._observe(envs.reset(seed=int(rng.integers(2**63)))[0])
-        self.trials: list[Trial] = []
-
-    def step(self, commands: Floats) -> Transitions:
-        seen, rewards, terminated, truncated, _ = self._envs.step(commands[:, 0].astype(np.int64))
-        before, self.observations = self.observations, self._observe(seen)
-        invalid, self._resetting = self._resetting, terminated | truncated
-        self._earned += rewards
-        if self._resetting.any():
-            returns = self._earned[self._resetting].tolist()
-            self.trials += [Trial(each, each >= self._threshold) for each in returns]
-            self._earned[self._resetting] = 0
-        return Transitions(
-            before, commands, rewards, self.observations, terminated, self._resetting, invalid
-        )
-
-    def close(self) -> None:
-        self._envs.close()
-
-    def _observe(self, seen: Any) -> Floats:
-        return self._observer.spread(flatten(seen, self._envs.num_envs))
-
-
 class GymProblem(Problem):
     trains_on = evaluates_on = ("gym",)
+    most_lanes = 64
 
     def __init__(self, name: str, /, **arguments: Any) -> None:
         """`name` is ID or MODULE:ID, and the arguments are the environment's."""
@@ -130,7 +96,9 @@ class GymProblem(Problem):
             "max_episode_steps": (made and made.max_episode_steps) or most
         }
         states = math.prod(len(channel.choices) for channel in self.spec.measured)
-        self.best_agent = "q" if 0 < states <= MOST_BOXES else "dqn"
+        self.best_agent = (
+            "q" if 0 < states <= MOST_BOXES else "dqn" if self._sees_images else "q-lambda"
+        )
 
     def remade(self, rig: Description | None, **arguments: Any) -> Self:
         return type(self)(self.name.removeprefix("gym:"), **{**self.arguments, **arguments})
@@ -152,14 +120,25 @@ class GymProblem(Problem):
         )
 
     def rollouts(self, on: str, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts:
-        """A vector environment serves unless frames are stacked, or actions need packing."""
-        if self._sees_images or self.form or type(self) is not GymProblem:
+        if self._sees_images or type(self) is not GymProblem:  # frames are stacked lane by lane
             return super().rollouts(on, purpose, rng, lanes)
-        return GymRollouts(gymnasium.make_vec(self._registered, lanes, **self._options), self, rng)
+        if self.form or not self._registered.vector_entry_point or lanes == 1:
+            make = partial(
+                gymnasium.make, self._registered, disable_env_checker=True, **self._options
+            )
+            return EnvRollouts(
+                [make() for _ in range(lanes)], self.spec, self.form, self.threshold, rng
+            )
+        return VectorRollouts(
+            gymnasium.make_vec(self._registered, lanes, **self._options),
+            self.spec,
+            self.threshold,
+            rng,
+        )
 
     def recipe(self, agent: str, on: str) -> Recipe:
         recipe = super().recipe(agent, on)
-        changes: dict[str, Any] = {"least_steps": 0, "enough": 0.9, "threshold": self._threshold}
+        changes: dict[str, Any] = {"least_steps": 0, "enough": 0.0, "threshold": self._threshold}
         if isinstance(recipe.settings, dqn_settings.Settings) and not self._sees_images:
             changes |= {
                 "steps": 900 * K,
@@ -167,9 +146,13 @@ class GymProblem(Problem):
                 "restart_every": 300 * K,
                 "validation": 64,
             }
+        elif isinstance(recipe.settings, q_lambda.Settings):
+            cycles = 30 if self.has_success else 10
+            changes |= {"steps": cycles * recipe.settings.cycle, "validation": 64}
+            changes["restart_every"] = changes["steps"]
         elif not self._sees_images:
             changes["validation"] = 1000
         return recipe._replace(budget=ReturnBudget(**asdict(recipe.budget) | changes))
 
-    def summarise(self, episodes: Sequence[Episode]) -> dict[str, float | None]:
+    def summarise(self, episodes: Sequence[Played]) -> dict[str, float | None]:
         return {"threshold": self._threshold}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -15,7 +15,6 @@ from ...controller.hand.file import Hand
 from ...controller.hand.guard import HandGuard
 from ...controller.hand.sensing import Reading
 from ...controller.interfaces import Plant, Sample, Task
-from ...controller.loop import Episode
 from ...controller.recording import Recording, load_recording
 from ...policies.encoding import Encoding
 from ...policies.file import TrainedPolicy
@@ -26,7 +25,7 @@ from ...policies.tabular import q
 from ..budget import K, ReturnBudget
 from ..deploy import open_bench
 from ..extras import require_extra
-from ..problem import Problem, Purpose, Recipe
+from ..problem import Played, Problem, Purpose, Recipe
 from ..report.drawing import Drawing
 
 if TYPE_CHECKING:
@@ -125,11 +124,11 @@ class HandProblem(Problem):
 
         return frame(self.rig, Reading.of(sample.seen), sample.time_s)
 
-    def summarise(self, episodes: Sequence[Episode]) -> dict[str, float | None]:
-        if not isinstance(episodes[0].task, tasks.HandTask):
+    def summarise(self, episodes: Sequence[Played]) -> dict[str, float | None]:
+        judged: list[Any] = [getattr(each, "task", None) for each in episodes]
+        if not isinstance(judged[0], tasks.HandTask):
             return super().summarise(episodes)
         figures = {key: [each.figures[key] for each in episodes] for key in episodes[0].figures}
-        judged = [cast(tasks.HandTask, each.task) for each in episodes]
         contacts = np.concatenate([task.contacts for task in judged])
         depths_mm = 1000 * np.concatenate([task.penetrations_m for task in judged])
         summary: dict[str, float | None] = {

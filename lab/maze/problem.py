@@ -1,7 +1,7 @@
 """`grid`: find the way out of a maze."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,8 @@ from numpy.random import Generator
 
 from ...controller.errors import Unsuited
 from ...controller.interfaces import Plant, Task
-from ...controller.loop import Episode
 from ...controller.maze.file import Cell, Maze
-from ...controller.maze.task import Escape
+from ...controller.maze.task import Escape, is_fall
 from ...policies import generic_encoding as generic_encoding
 from ...policies.encoding import Encoding
 from ...policies.file import TrainedPolicy, Validation
@@ -24,24 +23,33 @@ from ...policies.tabular import model_based, q
 from ...sim.maze import GridPlant, most_steps, solve
 from ..agents.tabular import rewarded_actor_critic
 from ..budget import K, ReturnBudget
-from ..problem import Problem, Purpose, Recipe
+from ..problem import Expected, Played, Problem, Purpose, Recipe
 from ..report.drawing import Drawing, Exhibit
 
 
 @dataclass(frozen=True, kw_only=True)
-class LatestBudget(ReturnBudget):
-    """These learners converge, and good policies differ by less than validation could tell."""
+class ExactBudget(ReturnBudget):
+    """Training ends once a policy is all but the best there is."""
+
+    best_return: float = 0.0
 
     def score(self, check: Validation) -> tuple[float, ...]:
-        return (check.steps,)
+        return round(check.mean_return, 6), check.steps
 
     def is_enough(self, check: Validation) -> bool:
+        slack = 0.01 * (self.best_return - (self.threshold or 0))
+        return check.steps >= self.least_steps and check.mean_return >= self.best_return - abs(
+            slack
+        )
+
+    def is_enough_twice(self, before: Validation, check: Validation) -> bool:
         return False
 
     def is_reached(self, check: Validation) -> bool:
-        doubt = 3 * check.return_sd / check.episodes**0.5
-        hopeful = check._replace(mean_return=check.mean_return + doubt)
-        return check.successes > 0 and super().is_reached(hopeful)
+        return check.successes > 0 and super().is_reached(check)
+
+    def waiting_for(self) -> str:
+        return f"a return of {self.best_return:.3g}"
 
 
 class Grid(Problem):
@@ -65,8 +73,19 @@ class Grid(Problem):
 
     def under(self, rule: Rule) -> dict[Cell, tuple[float, int]]:
         """Each cell's exact utility under a rule, and its move."""
-        moves = rule.commands(self._seen)[:, 0].astype(int).tolist()
-        return solve(self.rig, dict(zip(self._cells, moves, strict=True)))
+        return solve(self.rig, self._moves(rule))
+
+    def expected(self, rule: Rule) -> Expected | None:
+        if type(self) is not Grid:
+            return None
+        start, moves = self._cells[0], self._moves(rule)
+        escapes = {cell: float(not is_fall(self._exits, cell)) for cell in self._exits}
+        return Expected(*(solve(self.rig, moves, pay)[start][0] for pay in (None, escapes)))
+
+    def _moves(self, rule: Rule) -> dict[Cell, int]:
+        return dict(
+            zip(self._cells, rule.commands(self._seen)[:, 0].astype(int).tolist(), strict=True)
+        )
 
     def encoding(self) -> Encoding:
         encoding = GenericEncoding(self.spec, self._seen, np.array([self.rig.step]))
@@ -84,15 +103,16 @@ class Grid(Problem):
             "caution": 0.03 * scale,
         }
 
-        def budget(steps_a_cell: int, least: int = 30 * K) -> LatestBudget:
-            steps = min(max(least, steps_a_cell * len(self._cells)), 5000 * K)
-            threshold = self.best_utility - 0.2 * (hope - self.best_utility)
-            return LatestBudget(
+        def budget(steps_a_cell: int, least: int = 30 * K) -> ExactBudget:
+            cells, best = len(self._cells), self.best_utility
+            steps = min(max(least, steps_a_cell * cells), 5000 * K)
+            return ExactBudget(
                 steps=steps,
-                check_every=steps // 10,
+                check_every=min(steps // 10, 200 * cells),
                 restart_every=steps,
                 validation=100,
-                threshold=threshold,
+                threshold=best - 0.2 * (hope - best),
+                best_return=best,
             )
 
         match agent:
@@ -117,6 +137,11 @@ class Grid(Problem):
                     target_lag=20,
                 )  # fmt: skip
                 return recipe.tuned(settings, budget(3 * K))
+            case "q-lambda":
+                quick = replace(
+                    recipe.settings, reward_scale=1 / scale, epsilon=0.3, trace=0.5, persistence=1
+                )
+                return recipe.tuned(quick, budget(5 * K, least=quick.cycle))
         return recipe._replace(budget=budget(5 * K))
 
     def draw_policy(self, policy: TrainedPolicy) -> Drawing:
@@ -126,6 +151,6 @@ class Grid(Problem):
         explanation = "Each cell's move, and its exact utility if those moves are followed."
         return Drawing([Exhibit("Utilities", explanation, utilities(self.rig, maps))])
 
-    def summarise(self, episodes: Sequence[Episode]) -> dict[str, float | None]:
+    def summarise(self, episodes: Sequence[Played]) -> dict[str, float | None]:
         falls = sum(episode.figures.get("falls", 0) for episode in episodes)
         return {"falls": falls, "optimal_start_utility": self.best_utility}

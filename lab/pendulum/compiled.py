@@ -1,24 +1,29 @@
 """Rollouts and episodes on the `fast` cart-pole, stepped by its kernels."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
 
 from ...controller.cartpole import State, at_rest, observation
 from ...controller.guard import Envelope
-from ...controller.interfaces import Floats
-from ...controller.tasks import Ending, Goal
+from ...controller.interfaces import Floats, Outcome
+from ...controller.tasks import Ending, Goal, Holding, verdict_of
 from ...policies.learner import Learner, Transitions
-from ...policies.rule import Tensors
-from ...policies.tabular.table import TableLearner
+from ...policies.registry import Part
+from ...policies.rule import Rule, Tensors
+from ...policies.tabular.table import FROZEN, Table, TableLearner
+from ...sim.pendulum.plant import SWITCH_FAULT
 from ...sim.pendulum.randomisation import Sampler
 from ...sim.pendulum.sensors import Sensors, sense
 from ..rollouts import Payoff, Rollouts, Trial, paid
 from .kernels import LANE, Lanes, Laws, step_kernel, table_kernel
 
 DRAWN_AHEAD = 256  # episodes
+MOST_LANES = 1000
 _WHOLE = np.dtype((np.void, LANE.itemsize))  # numpy copies a record field by field
 
 
@@ -29,12 +34,17 @@ class World(NamedTuple):
     envelope: Envelope
     goal: Goal
     sampler: Sampler
+    observer: Part
+    eases: bool = False  # the policy keeps to the envelope by itself
 
     def draw(self, count: int) -> Lanes:
         lanes, (physics, truth) = np.zeros(count, LANE), self.sampler.samples(count)
         readings = [sense(self.sensors, State(*row))[:2] for row in truth.tolist()]
         lanes["x_m"], lanes["theta_rad"] = np.transpose(readings)
         lanes["sensors"], lanes["envelope"], lanes["goal"] = self[:3]
+        lanes["eases"] = self.eases
+        for name in "pendulum_m", "settling_s":
+            lanes[name] = self.observer.parameters.get(name, 0)
         lanes["seen"] = [at_rest(*each) for each in readings]
         lanes["physics"], lanes["truth"] = (
             rows.view(LANE[name])[:, 0] for name, rows in (("physics", physics), ("truth", truth))
@@ -44,7 +54,7 @@ class World(NamedTuple):
 
 def observe(lanes: Lanes) -> Floats:
     """Of episodes that have not begun."""
-    return np.array([observation(State(*seen), 0.0) for seen in lanes["seen"].tolist()])
+    return np.array([observation(seen, 0.0) for seen in lanes["seen"].tolist()])
 
 
 class CompiledRollouts(Rollouts):
@@ -67,7 +77,8 @@ class CompiledRollouts(Rollouts):
         if count:
             self._note(self.ended)
             self.observations, which = after.copy(), done.nonzero()
-            fresh, self.observations[which] = self._take(count)
+            fresh = self._take(count)
+            self.observations[which] = observe(fresh)
             self.lanes.view(_WHOLE)[which] = fresh.view(_WHOLE)
         if self.payoff != Payoff():
             rewards = paid(self.payoff, rewards, failed)
@@ -78,11 +89,11 @@ class CompiledRollouts(Rollouts):
 
     def practise(self, learner: Learner, steps: int) -> bool:
         """The same as `steps` rounds of explore, step and learn, without leaving compiled code."""
-        if not isinstance(learner, TableLearner) or learner.lanes > 1:
+        if not isinstance(learner, TableLearner) or learner.lanes > 1 or learner.wander:
             return False
         kernel = table_kernel(self._laws, learner.method)
         while steps:
-            queue = np.concatenate([self.lanes, self._take(max(1, len(self._waiting)))[0]])
+            queue = np.concatenate([self.lanes, self._take(max(1, len(self._waiting)))])
             taken, count = kernel(
                 queue,
                 steps,
@@ -93,10 +104,22 @@ class CompiledRollouts(Rollouts):
                 learner.rng,
             )
             self._note(queue[:count])
-            rest = queue[count:] if count < len(queue) else self._take(1)[0]
+            rest = queue[count:] if count < len(queue) else self._take(1)
             self.lanes, steps = rest[:1], steps - taken
             self._waiting = np.concatenate([rest[1:], self._waiting])
         return True
+
+    def try_out(self, rule: Rule, most_failures: int) -> list[Trial] | None:
+        if not isinstance(rule, Table):
+            return None
+        kernel, rng = table_kernel(self._laws, FROZEN), np.random.default_rng(0)
+        for first in range(0, len(self.lanes), 10):
+            some = self.lanes[first : first + 10]
+            kernel(some, sys.maxsize - 1, Payoff(), rule.values, rule.boxes, rule.actions, rng)
+            self._note(some)
+            if sum(not trial.completed for trial in self.trials) > most_failures:
+                break
+        return self.trials
 
     def snapshot(self) -> Tensors:
         arrays = {"lanes": self.lanes, "waiting": self._waiting}
@@ -112,12 +135,57 @@ class CompiledRollouts(Rollouts):
     def close(self) -> None:
         pass
 
-    def _take(self, count: int) -> tuple[Lanes, Floats]:
+    def _take(self, count: int) -> Lanes:
         if len(self._waiting) < count:
             self._waiting = np.concatenate([self._waiting, self._draw(count + DRAWN_AHEAD)])
         fresh, self._waiting = self._waiting[:count], self._waiting[count:]
-        return fresh, observe(fresh)
+        return fresh
 
     def _note(self, ended: Lanes) -> None:
         pairs = zip(ended["earned"].tolist(), ended["ending"].tolist(), strict=True)
         self.trials += [Trial(earned, ending == Ending.COMPLETED) for earned, ending in pairs]
+
+
+class Ended(NamedTuple):
+    """An episode that has been played in compiled code."""
+
+    outcome: Outcome | None
+    reason: str
+    steps: int
+    total_reward: float
+    figures: dict[str, float]
+
+    @classmethod
+    def of(cls, lane: Any) -> Self:
+        ending = Ending(int(lane["ending"]))
+        verdict = verdict_of(ending, 0.0, State(*lane["seen"].tolist()))
+        ended = (Outcome.TRIPPED, SWITCH_FAULT) if ending is Ending.SWITCH else verdict[1:3]
+        figures = Holding(*lane["holding"].tolist()).figures()
+        return cls(*ended, int(lane["tick"]), float(lane["earned"]), figures)
+
+    @property
+    def completed(self) -> bool:
+        return self.outcome is Outcome.COMPLETED
+
+
+def play_at_once(rule: Rule, world: World, laws: Laws, episodes: int) -> Iterator[Ended]:
+    """The episodes that the loop would play in turn."""
+    for first in range(0, episodes, MOST_LANES):
+        count = min(MOST_LANES, episodes - first)
+        lanes, ended = world.draw(count), dict[int, Ended]()
+        rollouts = CompiledRollouts(partial(np.resize, lanes), laws, count)
+        rule.reset()
+        while len(ended) < count:
+            done = rollouts.step(rule.commands(rollouts.observations)).done
+            if len(rollouts.ended):
+                ended = (
+                    dict(
+                        zip(
+                            np.flatnonzero(done).tolist(),
+                            map(Ended.of, rollouts.ended),
+                            strict=True,
+                        )
+                    )
+                    | ended
+                )
+        yield from (ended[lane] for lane in range(count))

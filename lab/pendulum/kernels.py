@@ -14,7 +14,14 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ...controller.cartpole import SMOOTHING_S, Observation, State, estimate, observation
+from ...controller.cartpole import (
+    SMOOTHING_S,
+    Observation,
+    State,
+    estimate,
+    follow_plumb,
+    observation,
+)
 from ...controller.guard import Envelope, is_limited, safe_duty
 from ...controller.interfaces import Flags, Floats
 from ...controller.pendulum.mechanics import Physics
@@ -42,6 +49,7 @@ LANE = np.dtype(
         ("truth", _record(State)),
         ("seen", _record(State)),
         ("holding", _record(Holding)),
+        *((name, np.float64) for name in ("pendulum_m", "settling_s", "plumb_rad")),
         ("rig", np.float64),  # which, among several
         ("eases", np.float64),  # the policy keeps to the envelope by itself
         *((name, np.float64) for name in ("x_m", "theta_rad", "requested", "sent", "sent_before")),
@@ -121,6 +129,9 @@ def _step(dynamics: Dynamics, reward: Reward, lane: Any, requested: float) -> fl
         estimate(before, lane.x_m, lane.theta_rad, goal.period_s, SMOOTHING_S),
         lane.tick + 1,
     )
+    lane.plumb_rad = follow_plumb(
+        lane.plumb_rad, before, seen, lane.pendulum_m, goal.period_s, lane.settling_s
+    )
     holding = held(h, tick * goal.period_s, seen, new)
     end = Ending.SWITCH if switch_open else ending(goal, int(tick), seen, holding)
     gained = 0.0 if end >= Ending.LOST else reward(goal, seen, new, old, limited)
@@ -135,7 +146,7 @@ def _step(dynamics: Dynamics, reward: Reward, lane: Any, requested: float) -> fl
 
 @pure
 def _observation(lane: Any) -> Observation:
-    return observation(_state(lane.seen), lane.requested)
+    return observation(_state(lane.seen), lane.requested, lane.plumb_rad)
 
 
 @cache

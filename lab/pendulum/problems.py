@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -22,7 +22,6 @@ from ...controller.description import Source
 from ...controller.errors import BadInput, Unsuited
 from ...controller.guard import Envelope, RigGuard
 from ...controller.interfaces import Floats, Guard, Plant, Sample, Task
-from ...controller.loop import Episode
 from ...controller.pendulum.mechanics import Physics
 from ...controller.pendulum.rig import Rig
 from ...controller.recording import Recording
@@ -34,8 +33,9 @@ from ...hardware.virtual.rig import VirtualPlant
 from ...policies.encoding import Encoding
 from ...policies.file import TrainedPolicy
 from ...policies.pendulum import encodings
+from ...policies.pendulum.parts import PLAIN_OBSERVER, observer_for, travel_limit
 from ...policies.pendulum.swing_up import SwingUp
-from ...policies.registry import Part
+from ...policies.policy import FrozenPolicy
 from ...policies.rule import Rule
 from ...sim.pendulum import classic, fast
 from ...sim.pendulum.plant import SimulatedPlant
@@ -43,12 +43,12 @@ from ...sim.pendulum.randomisation import Randomisation, Sampler, around, hangin
 from ...sim.pendulum.sensors import Sensors
 from ..extras import has_pybullet
 from ..plants import is_port
-from ..problem import Opening, Problem, Purpose, Recipe
+from ..problem import Opening, Played, Problem, Purpose, Recipe
 from ..report.drawing import Drawing
 from ..rollouts import Payoff, Rollouts
 from . import recipes
 from .bring_up.settle import HandsOff
-from .compiled import CompiledRollouts, World
+from .compiled import CompiledRollouts, World, play_at_once
 from .emulation import EMULATED, bullet, served_port, virtual_rig
 from .kernels import Laws, compile_reward
 from .pump import with_tuned_pump
@@ -59,13 +59,14 @@ if TYPE_CHECKING:
 
     from ..results import Trained
 
+LEAST_COMPILED_S = 300  # of rig time: for less, the loop is done before the kernels are loaded
 UNGUARDED = Envelope(travel_m=math.inf, stopping_time_s=0.0, sway_m=0.0, stride_m=1.0, max_duty=1.0)
 
 
 class CartPoleProblem(Problem):
     """A subclass that changes only `reward` or `goal` trains as quickly as these do."""
 
-    observer = Part("cart-pole", {"smoothing_s": SMOOTHING_S})
+    observer = PLAIN_OBSERVER
     reward: Reward = staticmethod(tasks.reward)
     goal: Goal
     sensors: Sensors
@@ -129,12 +130,34 @@ class CartPoleProblem(Problem):
         is_ours &= type(self.guard()) in (RigGuard, BoundsGuard)
         return on == "fast" and is_ours and self._compiled_reward is not None
 
-    def compiled(self, goal: Goal, sampler: Sampler, lanes: int) -> Rollouts:
-        world = World(self.sensors, getattr(self.guard(), "envelope", UNGUARDED), goal, sampler)
-        laws = Laws(self.dynamics, self._compiled_reward or tasks.reward)
-        return CompiledRollouts(world.draw, laws, lanes)
+    def world(self, goal: Goal, sampler: Sampler) -> World:
+        envelope = getattr(self.guard(), "envelope", UNGUARDED)
+        return World(self.sensors, envelope, goal, sampler, self.observer)
 
-    def summarise(self, episodes: Sequence[Episode]) -> dict[str, float | None]:
+    @property
+    def laws(self) -> Laws:
+        return Laws(self.dynamics, self._compiled_reward or tasks.reward)
+
+    def compiled(self, goal: Goal, sampler: Sampler, lanes: int) -> Rollouts:
+        return CompiledRollouts(self.world(goal, sampler).draw, self.laws, lanes)
+
+    def play_at_once(
+        self, policy: FrozenPolicy, on: str, episodes: int, rng: Generator
+    ) -> Iterator[Played] | None:
+        task = self.task(None, rng)
+        is_worth_it = (
+            isinstance(task, CartPoleTask) and episodes * task.goal.until_s > LEAST_COMPILED_S
+        )
+        if not (is_worth_it and self.is_compiled(on) and policy.limit == self.limit):
+            return None
+        assert isinstance(task, CartPoleTask)
+        world = self.world(task.goal, Sampler(self.randomisation(Purpose.EVALUATION), rng))
+        world = world._replace(observer=policy.observer, eases=bool(policy.limit))
+        if policy.observer.parameters.get("smoothing_s") != SMOOTHING_S:
+            return None
+        return play_at_once(policy.rule, world, self.laws, episodes)
+
+    def summarise(self, episodes: Sequence[Played]) -> dict[str, float | None]:
         """An episode that fails never comes upright. Effort and reversals count once it has."""
         held = [episode for episode in episodes if episode.completed]
         means = super().summarise(held)
@@ -213,13 +236,14 @@ class RigProblem(CartPoleProblem):
     trains_on: tuple[str, ...] = ("fast", "pybullet")
     evaluates_on: tuple[str, ...] = ("pybullet", "fast") if has_pybullet() else ("fast", "pybullet")
     emulated_on = EMULATED
+    practises_flaws = False
     shown_on = ("pybullet", *EMULATED)
 
     def __init__(self, rig: Source = None) -> None:
         self.rig = rig = Rig.of(rig)
         self.spec = rig.spec
         self.sensors, self.dynamics = Sensors.of(rig), fast.advance
-        self.limit = Part("travel", Envelope.of(rig)._asdict())
+        self.observer, self.limit = observer_for(rig), travel_limit(rig)
 
     @abstractmethod
     def starts(self, purpose: Purpose) -> Floats: ...
@@ -228,9 +252,7 @@ class RigProblem(CartPoleProblem):
         if purpose is Purpose.RUN:
             return Randomisation.fixed(Physics.of(self.rig), self.starts(purpose))
         varied = Randomisation.varied(self.rig, self.starts(purpose))
-        if purpose is Purpose.PRACTICE:  # the longer step errs far less than the rigs differ
-            return varied._replace(low=varied.low._replace(max_step_s=0.01))
-        return varied
+        return varied.for_practice(self.practises_flaws) if purpose is Purpose.PRACTICE else varied
 
     def model(self) -> tuple[Physics, float]:
         return Physics.of(self.rig), self.rig.travel_m
@@ -243,6 +265,12 @@ class RigProblem(CartPoleProblem):
             return super().plant(on, purpose, rng)
         mechanics = bullet(self.rig, Sampler(self.randomisation(purpose), rng), gui)
         return SimulatedPlant(self.spec, mechanics, self.sensors)
+
+    def _for_network(self, agent: str) -> Self:
+        """One that learns quickly enough also practises on rigs with flaws."""
+        proxy = copy.copy(self)
+        proxy.practises_flaws = agent == "q-lambda"
+        return proxy
 
     def connect(self, port: str, tell: Callable[[str], None]) -> Plant:
         serial = SerialPlant(SerialLink(port), self.rig, self.cue, tell)
@@ -307,7 +335,7 @@ class Balance(RigProblem):
         )
         if agent not in recipes.NETWORKS:
             return recipe
-        quiet = copy.copy(self)  # unlike a table, a network can leave the motor alone
+        quiet = self._for_network(agent)  # unlike a table, a network can leave the motor alone
         quiet.goal = self.goal._replace(restless=self.goal.restless or 0.1)
         return recipe._replace(proxy=quiet)
 
@@ -340,9 +368,10 @@ class Swingup(RigProblem):
 
     def recipe(self, agent: str, on: str) -> Recipe:
         if agent in recipes.NETWORKS:
-            return recipes.swingup(
+            recipe = recipes.swingup(
                 agent, super().recipe(agent, on), self.rig, not self.is_compiled(on)
             )
+            return recipe._replace(proxy=self._for_network(agent))
         if self._plain_reward is not tasks.reward or self.spec.setpoint:
             raise Unsuited("it would learn to balance and be given a pump, whatever the task")
         easier = Balance(self.rig)

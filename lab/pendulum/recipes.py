@@ -83,7 +83,7 @@ def balance(agent: str, recipe: Recipe, rig: Rig, slow: bool) -> Recipe:
     """A slow plant, one that is not compiled, gets fewer steps and validation episodes."""
     periods = rig.control.period_s / 0.02
     discount, episodes = 0.98**periods, SLOW_VALIDATION if slow else 300  # it looks a second ahead
-    by_failure = Budget(steps=20 * M, check_every=500 * K, restart_every=M, enough=0.98)
+    by_failure = Budget(steps=20 * M, check_every=250 * K, restart_every=250 * K, enough=0.98)
     if slow:
         by_failure = Budget(steps=2 * M, check_every=200 * K, restart_every=M, validation=episodes)
 
@@ -108,7 +108,8 @@ def balance(agent: str, recipe: Recipe, rig: Rig, slow: bool) -> Recipe:
             return recipe.tuned(pair, by_failure)
         case "q":
             return recipe.tuned(
-                q.Settings(discount=discount), by_reward(7 * M, check_every=M, slow_steps=3 * M)
+                q.Settings(discount=discount, trace=0.5, least_rate=0.002),
+                by_reward(7 * M, check_every=500 * K, slow_steps=3 * M),
             )
         case "model-based":
             model = model_based.Settings(discount=discount)
@@ -131,7 +132,7 @@ def swingup(agent: str, recipe: Recipe, rig: Rig, slow: bool) -> Recipe:
     """For a network. It looks about two swings of the pole ahead."""
     steps_a_radian = 1 / (rig.natural_rad_s * rig.control.period_s)
     if agent == "q-lambda":
-        return _in_cycles(recipe, 1 - 0.07 / steps_a_radian, cycle=200, episodes=400, slow=slow)
+        return _in_cycles(recipe, 1 - 0.07 / steps_a_radian, cycle=192, episodes=400, slow=slow)
     settings = dqn_settings.Settings(
         lanes=16 if slow else 256,
         batch=128,
@@ -154,11 +155,9 @@ def swingup(agent: str, recipe: Recipe, rig: Rig, slow: bool) -> Recipe:
 
 def _in_cycles(recipe: Recipe, discount: float, cycle: int, episodes: int, slow: bool) -> Recipe:
     """A cycle is so many fits. It is validated after each, and most rigs need only one."""
-    settings = q_lambda.Settings(
-        discount=discount, width=48, reward_scale=0.07, rate=7e-3, passes=1
-    )
+    settings = q_lambda.Settings(discount=discount, reward_scale=0.07, passes=1)
     steps = cycle * settings.lanes * settings.horizon
-    settings = replace(settings, cycle=steps, epsilon=0.07, epsilon_steps=steps // 16)
+    settings = replace(settings, cycle=steps, epsilon=0.05, epsilon_steps=steps // 16)
     if slow:  # its steps are dear, so it makes more of each
         steps //= 4
         settings = replace(settings, lanes=32, horizon=64, passes=4, cycle=steps)
@@ -167,6 +166,6 @@ def _in_cycles(recipe: Recipe, discount: float, cycle: int, episodes: int, slow:
         check_every=steps,
         restart_every=8 * steps,
         validation=SLOW_VALIDATION if slow else episodes,
-        enough=0.997,
+        enough=0.995,
     )
     return recipe.tuned(settings, budget)

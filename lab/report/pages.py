@@ -110,7 +110,7 @@ def _policy_page(name: str, policy: TrainedPolicy, task: Named | None) -> Page:
     verdict = f"A {policy.rule.kind} policy for {origin.task}."
     if best:
         share = f"It succeeded in {best.successes} of" if has_success else "It played"
-        is_partial = policy.rule.learned() is not policy.rule and not origin.best
+        is_partial = not origin.best and policy.rule.learned() is not policy.rule
         verdict += (
             f" {share} {best.episodes} validation episodes"
             f"{' of its learned part' * is_partial}, with a mean return of "

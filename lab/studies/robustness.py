@@ -16,7 +16,7 @@ def map_robustness(
 ) -> Result:
     if folder.is_dir():
         picture(folder / PICTURE)
-    maps, figure = problem.robustness(policy, episodes, seed)
+    maps, figure = problem.robustness(policy.for_rig(problem.rig), episodes, seed)
     make_folder(folder)
     save(figure, drawn := picture(folder / PICTURE))
     return Result({"picture": str(drawn.path), "maps": maps}, f"Look at {drawn.path}.")

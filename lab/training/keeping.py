@@ -73,9 +73,13 @@ class Keeping:
         with progress(f"Training {training.agent}", training.budget.steps) as show, on_signal(stop):
 
             def on_check(check: Validation) -> None:
-                show(check.steps, f"best: {_score(training)}")
+                show(
+                    check.steps,
+                    f"best: {_score(training)}; waiting for {training.budget.waiting_for()}",
+                )
                 self._log.write(training.progress.curve)
 
+            show(0, f"practising until step {training.budget.check_every:,}")
             policy = training.run(on_check)
             if policy and self._out:
                 self._out.save(policy, training.reached and not training.interrupted)

@@ -30,7 +30,7 @@ class Teachers:
             elif isinstance(path, Path) and path.suffix.lower() == ".csv":
                 raise BadInput(f"{path} is not a recording. `polebox run --record` makes one.")
             else:
-                policy = find_policy(path)
+                policy = find_policy(path).for_rig(problem.rig)
                 problem.require_rule_of(policy)
                 self._rules.append(policy.rule)
 

@@ -1,5 +1,6 @@
 """Training: practise, validate on episodes of their own, and keep the best."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict
@@ -93,6 +94,7 @@ class Training:
                 f"it has no learning curve there. Compare it on {self._practised.name}."
             )
         self._validated = problem if comparable else self._practised
+        init = init and init.for_rig(problem.rig)
         self._start = init.rule.learned() if init else None
         if init:
             problem.require_rule_of(init)
@@ -165,9 +167,20 @@ class Training:
                         self._attempt()
             except Diverged:
                 self.diverged = True
+            if (
+                self.best
+                and self.best[0].episodes < self.budget.validation
+                and not self.interrupted
+            ):
+                steps, trials, *_ = (check := self.best[0])
+                whole = self._validate(self.best[1], self._validated)._replace(
+                    steps=steps, trials=trials
+                )
+                self.progress.curve[self.progress.curve.index(check)] = whole
+                self.best = whole, self.best[1]
             if self.best and self.recipe.finish:
                 rule = self.recipe.finish(self.best[1], Purpose.TUNING.rng(self.seed))
-                self.best = self._validate(rule, self.problem, lambda: None), rule
+                self.best = self._validate(rule, self.problem), rule
         if self.best is None:
             return None
         (best, rule), curve = self.best, self.progress.curve
@@ -202,7 +215,7 @@ class Training:
                 self._practise(learner, rollouts, min(budget.check_every, until - progress.steps))
                 self._consider(learner.rule())
                 self._store(learner, rollouts)
-        if progress.steps >= budget.steps:
+        if progress.steps >= budget.steps or (self.best and not budget.restarts(self.best[0])):
             raise _Finished
         progress.restarted = progress.steps
 
@@ -229,24 +242,48 @@ class Training:
         rollouts.trials.clear()
 
     def _consider(self, rule: Rule) -> None:
-        check = self._validate(rule, self._validated, self._stop_if_asked)
-        self.progress.curve.append(check)
-        if self.best is None or self.budget.score(check) > self.budget.score(self.best[0]):
+        budget, curve = self.budget, self.progress.curve
+        most_failures = budget.most_failures(self.progress.steps)
+        curve.append(
+            check := self._validate(rule, self._validated, self._stop_if_asked, most_failures)
+        )
+        if self.best is None or budget.score(check) > budget.score(self.best[0]):
             self.best = check, rule
         self._on_check(check)
-        if self.best[0] is check and self.budget.is_enough(check):
+        if self.best[0] is check and budget.is_enough(check):
+            raise _Finished
+        if len(curve) > 1 and budget.is_enough_twice(*curve[-2:]):
             raise _Finished
 
-    def _validate(self, rule: Rule, problem: Problem, poll: Callable[[], None]) -> Validation:
+    def _validate(
+        self,
+        rule: Rule,
+        problem: Problem,
+        poll: Callable[[], None] = lambda: None,
+        most_failures: int = 10**9,
+    ) -> Validation:
         """Play the same episodes each time, side by side."""
         episodes, rng = self.budget.validation, Purpose.VALIDATION.rng(self.seed)
-        with closing(self._rollouts(problem, Purpose.VALIDATION, rng, episodes)) as rollouts:
-            earned, completed = np.transpose(play(rule, rollouts, poll))
+        if exact := problem.expected(rule):
+            successes = round(exact.completed * episodes)
+            return Validation(
+                self.progress.steps, self.progress.trials, successes, episodes, exact.earned, 0.0
+            )
+        rounds = math.ceil(episodes / problem.most_lanes)
+        lanes = math.ceil(episodes / rounds)
+        with closing(self._rollouts(problem, Purpose.VALIDATION, rng, lanes)) as rollouts:
+            played = rollouts.try_out(rule, most_failures) or play(rule, rollouts, poll, rounds)
+        earned, completed = np.transpose(played[:episodes])
         if not np.isfinite(earned).all():
             raise BadInput(f"a reward of {problem.name} was not a finite number.")
         steps, trials = self.progress.steps, self.progress.trials
         return Validation(
-            steps, trials, int(completed.sum()), episodes, float(earned.mean()), float(earned.std())
+            steps,
+            trials,
+            int(completed.sum()),
+            len(earned),
+            float(earned.mean()),
+            float(earned.std()),
         )
 
     def _stop_if_asked(self) -> None:

@@ -27,6 +27,7 @@ from ..learner import (
     nearest,
 )
 from ..rule import Tensors
+from ..wandering import Persistence, Wandering
 from .mlp import Mlp
 from .network import Network, Singles
 from .soap import Soap
@@ -52,9 +53,7 @@ class Settings:
     average: Count = 50  # the policy is the mean network of about so many updates
     epsilon: Share = 0.05  # the chance of a random action, once it has fallen from 1
     epsilon_steps: Count = 100_000  # over which it falls
-    persistence: Annotated[float, Field(ge=1, le=1e6)] = (
-        1.0  # the mean steps that a random action lasts
-    )
+    persistence: Persistence = 1.0  # the mean steps that a random action lasts
 
 
 # The last output is the state's value, which is added to all the others so many times. Then that
@@ -75,22 +74,16 @@ class QLambda:
         self._soap, self._average = Soap(self._mlp), self._mlp.flat.copy()
         self._taken = self._updates = 0
         self._factors = np.arange(len(self.actions))[:, None]
-        self._random = np.full(
-            (len(self.actions), self.lanes), -1
-        )  # the action that persists, if any
+        shape, choices = (len(self.actions), self.lanes), self.actions.shape[1]
+        self._wandering = Wandering(shape, choices, settings.persistence, rng)
         self._seen: list[tuple[Singles, Singles, Ints]] = []  # inputs, values and actions, by step
         self._steps_taken: list[Transitions] = []
 
     def explore(self, observations: Floats) -> Floats:
         s, inputs = self._settings, self._inputs(observations)
         values = self._values(inputs)
-        epsilon = max(s.epsilon, 1 - self._taken / s.epsilon_steps, 1e-12)
-        draws = self._rng.random(self._random.shape) * s.persistence  # under 1 when it draws anew
-        drawn = np.where(draws < epsilon, draws * (self.actions.shape[1] / epsilon), -1).astype(
-            np.int64
-        )
-        self._random = np.where(draws < 1, drawn, self._random)
-        chosen = np.where(self._random < 0, values.argmax(axis=1), self._random)
+        epsilon = max(s.epsilon, 1 - self._taken / s.epsilon_steps)
+        chosen = self._wandering.over(values.argmax(axis=1), epsilon)
         self._latest = inputs, values, chosen
         self._commands = self.actions[self._factors, chosen].T
         return self._commands
@@ -212,5 +205,9 @@ class QLambda:
         self._seen, self._steps_taken = [], []
 
     def _arrays(self) -> Tensors:
-        own: Tensors = {"flat": self._mlp.flat, "average": self._average, "random": self._random}
+        own: Tensors = {
+            "flat": self._mlp.flat,
+            "average": self._average,
+            "random": self._wandering.actions,
+        }
         return own | self._soap.arrays()

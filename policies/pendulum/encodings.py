@@ -99,10 +99,10 @@ def duties(*levels: float) -> Floats:
     return np.array([either_side(*levels)], dtype=np.float64)
 
 
-def network_duties(rig: Rig) -> Floats:
-    """Brake, a nudge and full drive."""
+def network_duties(rig: Rig, shares: Sequence[float] = (0.25,)) -> Floats:
+    """Brake, these shares of what lies above the dead band, and full drive."""
     full = rig.limits.max_duty
-    return duties(0, rig.dead_band + (full - rig.dead_band) / 4, full)
+    return duties(0, *(rig.dead_band + (full - rig.dead_band) * share for share in shares), full)
 
 
 def balancing_inputs(scales: Scales) -> Inputs:
@@ -149,6 +149,7 @@ class CartPoleEncoding(Encoding):
     inputs: Inputs
     network_duties: Floats
     discount: float
+    guided_duties: Floats
     guide: Guide | None = None
     is_symmetric: bool = True  # the task is the same seen from behind
     setpoint: tuple[Channel, ...] = ()
@@ -167,7 +168,7 @@ class CartPoleEncoding(Encoding):
         inputs = with_surface(self.inputs, self.guide.sizes)
         if self.guide.swings:
             inputs = with_energy(inputs, self.guide.sizes)
-        return self._view(inputs)._replace(shaping=self.guide)
+        return self._view(inputs)._replace(actions=self.guided_duties, shaping=self.guide)
 
     def _view(self, inputs: Inputs) -> View:
         """Each setpoint is one more input, from -2 to 2 over its bounds."""
@@ -185,7 +186,7 @@ class CartPoleEncoding(Encoding):
 
 def for_classic() -> CartPoleEncoding:
     push, inputs = duties(1.0), balancing_inputs(CLASSIC)
-    return CartPoleEncoding(classic_boxes(), fine_boxes(CLASSIC), push, inputs, push, discount=0.98)
+    return CartPoleEncoding(classic_boxes(), fine_boxes(CLASSIC), push, inputs, push, 0.98, push)
 
 
 def for_balance(rig: Rig) -> CartPoleEncoding:
@@ -197,6 +198,7 @@ def for_balance(rig: Rig) -> CartPoleEncoding:
         balancing_inputs(scales),
         network_duties(rig),
         discount=0.98 ** (rig.control.period_s / 0.02),  # it looks a second ahead
+        guided_duties=network_duties(rig, (0.2, 0.5)),  # the second, for a driver that loses much
         guide=Guide(Sizes.of(rig), swings=False, centres=True),
     )
 

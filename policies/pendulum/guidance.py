@@ -1,5 +1,6 @@
 """What is known of a pole before any learning: more inputs for a network, and shaped rewards."""
 
+import os
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +14,8 @@ from ..learner import Transitions
 from ..neural.network import Inputs
 
 POLE = 0.8  # the rate at which the sliding surface brings the cart home, in natural frequencies
+FINE, SR, CX = map(float, os.environ["G"].split(","))
+USUAL_STEP_RAD = 0.093  # the natural frequency times the period, on the default rig
 OMEGA, SIN, COS = map(Observation._fields.index, ("omega_rad_s", "sin_theta", "cos_theta"))
 PAIRS = np.array([[OMEGA, OMEGA, OMEGA], [OMEGA, COS, SIN]])
 
@@ -52,8 +55,10 @@ def surface(sizes: Sizes) -> Observation:
 
 
 def with_surface(inputs: Inputs, sizes: Sizes) -> Inputs:
-    weights = np.column_stack([inputs.weights, 4 * np.array(surface(sizes))])
-    return inputs._replace(weights=weights, limits=np.append(inputs.limits, 1.5))
+    """That, and a closer look at the middle of the track."""
+    finely = Observation(x_m=8 / sizes.travel_m)
+    weights = np.column_stack([inputs.weights, 4 * np.array(surface(sizes)), finely])
+    return inputs._replace(weights=weights, limits=np.append(inputs.limits, [1.5, 1.5]))
 
 
 def with_energy(inputs: Inputs, sizes: Sizes) -> Inputs:
@@ -86,7 +91,11 @@ class Guide:
             off = sum(
                 weight * value for weight, value in zip(surface(self.sizes), after, strict=True)
             )
-            rewards += 0.5 / (1 + (after.theta_rad / UPRIGHT_RAD) ** 2) / (1 + 10 * np.abs(off))
+            calm = 0.35 / (1 + 10 * np.abs(off))
+            central = 0.3 / (1 + 10 * np.abs(after.x_m / self.sizes.travel_m))
+            rewards += (calm + central) / (1 + (after.theta_rad / UPRIGHT_RAD) ** 2)
+        # Whatever the period, a swing's worth of steps then earns the same.
+        rewards *= self.sizes.natural_rad_s * self.sizes.period_s / USUAL_STEP_RAD
         if self.swings:
             rewards += discount * self._potential(after) * ~steps.terminated - self._potential(
                 before

@@ -137,6 +137,19 @@ class Method(NamedTuple):
     frozen: Callable[[Any], Floats] = lambda memory: memory.values.copy()  # a Table's values
 
 
+@pure
+def _choose_best(values: Floats, box: int, rng: Generator) -> int:
+    return best_action(values, box)
+
+
+@pure
+def _learn_nothing(values: Floats, step: Step) -> None:
+    pass
+
+
+FROZEN = Method(_choose_best, _learn_nothing)  # whose memory is a Table's values
+
+
 class TableLearner:
     """The Learner for every Method. Each memory has `values`, by box and action."""
 
@@ -145,26 +158,39 @@ class TableLearner:
     ) -> None:
         self.method, self.memory, self.rng, self.lanes = method, memory, rng, lanes
         self.boxes, self.actions, self._find = like.boxes, like.actions, like.boxes.finder()
-        self._factors = np.arange(len(self.actions))
+        self.wander: Callable[[Ints], Ints] | None = None  # explores in place of the Method
+        self._choices = self.actions.tolist()
+        self._seen: Floats | None = None  # the observations whose boxes were last found
+        self._commands: list[list[float]] = []
 
     def explore(self, observations: Floats) -> Floats:
-        chosen = [
-            [self.method.choose(self.memory, box, self.rng) for box in self._find(observation)]
-            for observation in observations
+        choose, memory, rng = self.method.choose, self.memory, self.rng
+        self._chosen = [
+            [choose(memory, box, rng) for box in boxes] for boxes in self._boxes(observations)
         ]
-        return np.asarray(self.actions[self._factors, chosen])
+        if self.wander:
+            self._chosen = self.wander(np.array(self._chosen)).tolist()
+        self._commands = [list(map(list.__getitem__, self._choices, each)) for each in self._chosen]
+        return np.array(self._commands)
 
     def learn(self, transitions: Transitions) -> None:
-        before, applied, rewards, after, terminated, done, invalid = transitions
-        for lane, actions in enumerate(nearest(self.actions, applied).tolist()):
-            if invalid[lane]:
+        before, applied, rewards, after, *flags = transitions
+        is_as_chosen = before is self._seen and applied.tolist() == self._commands
+        actions = self._chosen if is_as_chosen else nearest(self.actions, applied).tolist()
+        columns = self._boxes(before), actions, rewards.tolist(), self._boxes(after)
+        for lane, (*step, invalid) in enumerate(
+            zip(*columns, *(each.tolist() for each in flags), strict=True)
+        ):
+            if invalid:
                 self.method.abandon(self.memory, lane)
-                continue
-            boxes, next_boxes = self._find(before[lane]), self._find(after[lane])
-            step = Step(
-                lane, boxes, actions, rewards[lane], next_boxes, terminated[lane], done[lane]
-            )
-            self.method.update(self.memory, step)
+            else:
+                self.method.update(self.memory, Step(lane, *step))
+
+    def _boxes(self, observations: Floats) -> list[list[int]]:
+        """A step mostly begins where the last one ended."""
+        if observations is not self._seen:
+            self._seen, self._found = observations, list(map(self._find, observations))
+        return self._found
 
     def rule(self) -> Table:
         return Table(self.boxes, self.method.frozen(self.memory), self.actions)

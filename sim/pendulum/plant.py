@@ -9,6 +9,8 @@ from ...controller.interfaces import Floats, Plant, Sample, Spec
 from ...controller.pendulum.mechanics import Mechanics
 from .sensors import Sensors, delayed, sense
 
+SWITCH_FAULT = "limit_switch: the cart reached an end of the track"
+
 
 class SimulatedPlant(Plant):
     def __init__(self, spec: Spec, mechanics: Mechanics, sensors: Sensors) -> None:
@@ -52,6 +54,6 @@ class SimulatedPlant(Plant):
             time.perf_counter(),
             np.array([x_m, theta_rad]),
             np.array([applied]),
-            "limit_switch: the cart reached an end of the track" if switch_open else None,
+            SWITCH_FAULT if switch_open else None,
             final=switch_open,
         )

@@ -45,6 +45,25 @@ class Randomisation(NamedTuple):
 
         return cls(bound(-1), bound(1), starts)
 
+    def for_practice(self, flawed: bool) -> Self:
+        """In longer steps, which err far less than rigs differ.
+
+        If `flawed`, a third have each common flaw that the rig file does not name.
+        """
+        low, p = self.low._replace(max_step_s=0.01), self.high
+        usual = {
+            "stiction_n": 0.7 * p.friction_n,
+            "pivot_friction_n_m": math.radians(1.2)
+            * p.pole_mass_kg
+            * p.pole_com_m
+            * p.gravity_m_s2,
+            "dead_time": 0.08,
+            "drop": 0.25,
+        }
+        added = {name: most for name, most in usual.items() if flawed and not getattr(p, name)}
+        low = low._replace(**{name: -2 * most for name, most in added.items()})
+        return self._replace(low=low, high=p._replace(max_step_s=low.max_step_s, **added))
+
 
 def around(centre: State, within: State) -> Floats:
     """One box of starting states. Concatenate several for a mixture."""
@@ -73,9 +92,11 @@ class Sampler:
     def samples(self, count: int) -> tuple[Floats, Floats]:
         """The same as so many single ones, a row each."""
         low, high, starts = self.randomisation
-        draws = self.rng.random((count, _VARIED + 1 + len(State._fields)))
+        varied = _VARIED if low[_VARIED:] == high[_VARIED:] else len(low)
+        draws = self.rng.random((count, varied + 1 + len(State._fields)))
         physics = np.tile(np.array(low, np.float64), (count, 1))
-        physics[:, :_VARIED] += np.subtract(high, low)[:_VARIED] * draws[:, :_VARIED]
+        physics[:, :varied] += np.subtract(high, low)[:varied] * draws[:, :varied]
+        np.maximum(physics, 0, out=physics)
         p = Physics(*physics.T)
         # Any further out would need more inertia.
         np.minimum(
@@ -83,5 +104,5 @@ class Sampler:
             np.sqrt(p.pole_inertia_kg_m2 / p.pole_mass_kg),
             out=np.asarray(p.pole_com_m),
         )
-        least, most = starts[(draws[:, _VARIED] * len(starts)).astype(int)].swapaxes(0, 1)
-        return physics, least + (most - least) * draws[:, _VARIED + 1 :]
+        least, most = starts[(draws[:, varied] * len(starts)).astype(int)].swapaxes(0, 1)
+        return physics, least + (most - least) * draws[:, varied + 1 :]
