@@ -12,7 +12,7 @@ from polebox.lab.training.trainer import Training
 from polebox.policies.learner import Learner
 from polebox.policies.tabular.exploration import WAYS
 
-from common import OUT, ROOT, listed, polebox, row, table
+from common import FRESH, OUT, ROOT, in_parallel, listed, polebox, row, table
 
 
 def _maze(name: str) -> Grid:
@@ -113,19 +113,39 @@ def actor_critic() -> None:
     row(statistics.median(trials), f"{min(trials)} to {max(trials)}", f"{held} of 30")
 
 
+def _threshold(task: str, agent: str, seed: int) -> tuple[float, float, float]:
+    (OUT / (path := f"gym-{seed}")).unlink(missing_ok=True)
+    took_s = polebox("train", task, "--agent", agent, "--seed", seed, "--out", path)["wall_s"]
+    found = polebox("eval", path, "--episodes", 2000 if "Lake" in task else 100)
+    return took_s, found["mean_return"], found["threshold"]
+
+
 def thresholds() -> None:
     table(
-        "Gymnasium, seeds 0 to 2", "Task", "Agent", "Slowest training", "Mean return", "Threshold"
+        "Gymnasium, 5 seeds",
+        "Task",
+        "Agent",
+        "Slowest training",
+        "Mean return, by seed",
+        "Threshold",
     )
-    for task, agent, episodes in ("gym:FrozenLake-v1", "q", 3000), ("gym:Acrobot-v1", "dqn", 100):
-        times_s, found = [], []
-        for seed in range(3):
-            times_s.append(
-                polebox("train", task, "--agent", agent, "--seed", seed, "--out=gym")["wall_s"]
-            )
-            found.append(polebox("eval", "gym", "--episodes", episodes))
-        returns = listed(f"{each['mean_return']:.3g}" for each in found)
-        row(task, agent, f"{max(times_s):.0f} s", returns, found[0]["threshold"])
+    for name, agent in (
+        ("FrozenLake-v1", "q"),
+        ("Acrobot-v1", "q-lambda"),
+        ("MountainCar-v0", "q-lambda"),
+        ("MountainCar-v0", "q"),
+    ):
+        times_s, returns, wanted = zip(
+            *in_parallel(_threshold, ((f"gym:{name}", agent, seed) for seed in FRESH[:5])),
+            strict=True,
+        )
+        row(
+            f"`gym:{name}`",
+            f"`{agent}`",
+            f"{max(times_s):.0f} s",
+            listed(f"{each:.3g}" for each in returns),
+            wanted[0],
+        )
 
 
 def pong() -> None:

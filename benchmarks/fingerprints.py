@@ -11,6 +11,7 @@ TRAININGS = [
     ("balance", "boxes", 100_000),
     ("balance", "dqn", 20_000),
     ("swingup", "dqn", 20_000),
+    ("swingup", "q-lambda", 100_000),
     ("swingup", "lqr", 0),
     ("classic", "actor-critic", 50_000),
     ("grid", "model-based", 3000),

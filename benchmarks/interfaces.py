@@ -32,7 +32,7 @@ def start_up() -> None:
 
 def own_reward() -> None:
     table("A reward of one's own, with default settings", "Task", "Agent", "Stock", "Own")
-    for task, agent in ("Balance", "q"), ("Balance", "dqn"), ("Swingup", "dqn"):
+    for task, agent in ("Balance", "q"), ("Balance", "q-lambda"), ("Swingup", "q-lambda"):
         (OUT / "own.py").write_text(OWN.format(task=task))
         ran = (
             polebox("train", each, "--agent", agent, "--out=timed")

@@ -15,7 +15,7 @@ from polebox.sim.pendulum import classic as classic_plant
 from polebox.sim.pendulum.fast import FastMechanics
 from polebox.sim.pendulum.randomisation import Randomisation, Sampler, hanging
 
-from common import SEEDS, listed, polebox, row, table
+from common import OUT, SEEDS, listed, polebox, row, table
 
 COLUMNS = "Rig", "Agent", "pybullet, by seed", "Slowest training", "Peak memory", "Worst seed on"
 
@@ -23,6 +23,8 @@ COLUMNS = "Rig", "Agent", "pybullet, by seed", "Slowest training", "Peak memory"
 def transfer(task: str, rig: str, agent: str, *emulated: str) -> list[dict[str, float]]:
     """Train on `fast` with default settings, and evaluate each seed on 100 varied rigs."""
     files = [f"{task}-{rig}-{agent}-{seed}.safetensors" for seed in SEEDS]
+    for file in files:
+        (OUT / file).unlink(missing_ok=True)
     trained = [
         polebox("train", task, "--agent", agent, "--rig", rig, "--seed", seed, "--out", file)
         for seed, file in zip(SEEDS, files, strict=True)
@@ -54,8 +56,8 @@ def balance_tables() -> None:
 
 def balance_networks() -> None:
     table("balance with networks", *COLUMNS)
-    transfer("balance", "pendule-pi", "dqn", "virtual", "avr")
-    transfer("balance", "short-track", "dqn", "virtual")
+    transfer("balance", "pendule-pi", "q-lambda", "virtual", "avr")
+    transfer("balance", "short-track", "q-lambda", "virtual")
 
 
 def on_pybullet() -> None:

@@ -15,6 +15,7 @@ import learning
 import logs
 import manipulation
 import neural
+import race
 import safety
 import timing
 from common import OUT, PRINTED, ROOT
@@ -35,7 +36,9 @@ BENCHMARKS = {
         neural.swingup_peers,
         neural.cart_pole,
         neural.act,
-        neural.scaling,
+        neural.shipped,
+        race.against_release,
+        race.environments,
         manipulation.hand,
         manipulation.hand_cost,
         manipulation.hand_baselines,

@@ -1,14 +1,16 @@
 """The real-time loop, on the wall clock. Run these on an idle machine."""
 
 import json
+import math
 import os
 import random
 import select
-import statistics
 import subprocess
 import sys
 import time
 from contextlib import closing
+
+import numpy as np
 
 from polebox import load_rig
 from polebox.controller.pendulum.rig import SHIPPED
@@ -36,7 +38,10 @@ def _rig_at_200_hz() -> str:
 
 
 def _answer_times_us(host: list[str], rig: str, echo: bool) -> list[float]:
-    """Play the rig, and time each report from its writing until the answer can be read."""
+    """Play the rig, and time each report from its writing until the answer can be read.
+
+    One that gets none within 4 ms is dropped, and takes for ever.
+    """
     times = []
     with (
         closing(nominal_rig(load_rig(OUT / rig))) as virtual,
@@ -45,7 +50,7 @@ def _answer_times_us(host: list[str], rig: str, echo: bool) -> list[float]:
         realtime(priority=20),  # above the host, whose bookkeeping must not hold up the clock
     ):
         due_s = time.perf_counter()
-        while len(times) < 2000 and process.poll() is None:
+        while len(times) < 4000 and process.poll() is None:
             report = b""
             while not report:
                 report = virtual.tick()
@@ -60,20 +65,38 @@ def _answer_times_us(host: list[str], rig: str, echo: bool) -> list[float]:
                 virtual.write(os.read(pty, 4096))
                 if echo or (virtual.report and virtual.report.mode == Mode.ARMED):
                     times.append(took_s * 1e6)
+            elif times:
+                times.append(math.inf)
         process.terminate()
     return times
 
 
 def latency() -> None:
-    table("Frame in to command out at 200 Hz, timed by the rig", "Host", "Median", "Against echo")
+    table(
+        "Frame in to command out at 200 Hz, timed by the rig",
+        "Host",
+        "Median",
+        "p99",
+        "Most",
+        "Dropped",
+    )
     rig = _rig_at_200_hz()
-    echo_us = statistics.median(_answer_times_us([sys.executable, "-c", ECHO, "timed"], rig, True))
-    row("bare pyserial echo", f"{echo_us:.0f} us", "")
-    for agent in "lqr", "q", "dqn":
+    hosts = {"A bare pyserial echo": [sys.executable, "-c", ECHO, "timed"]}
+    for agent in "lqr", "q", "q-lambda":
         polebox("train", "balance", "--agent", agent, "--rig", rig, "--out", f"200hz-{agent}")
-        host = [*POLEBOX, "run", f"200hz-{agent}", "--on=./timed", "--yes", "--record=timed.csv"]
-        median_us = statistics.median(_answer_times_us(host, rig, False))
-        row(f"run, {agent}, recording", f"{median_us:.0f} us", f"{median_us / echo_us:.1f}x")
+        hosts[f"`{agent}`, recording"] = [
+            *POLEBOX,
+            "run",
+            f"200hz-{agent}",
+            "--on=./timed",
+            "--yes",
+            "--record=timed.csv",
+        ]
+    for name, host in hosts.items():
+        times_us = np.array(_answer_times_us(host, rig, echo="echo" in name))
+        answered = times_us[np.isfinite(times_us)]
+        figures = (f"{each:.0f} µs" for each in np.percentile(answered, [50, 99, 100]))
+        row(name, *figures, f"{len(times_us) - len(answered)} of {len(times_us):,}")
 
 
 def deadlines() -> None:

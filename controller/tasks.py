@@ -97,8 +97,9 @@ class Ending(IntEnum):
     NONE = 0
     COMPLETED = 1
     NOT_UP = 2  # it was cut short before the pole had to be up, and the pole was not
-    LOST = 3
-    SWITCH = 4  # the plant's fault, and no verdict of the task
+    BAD_COMMAND = 3  # the guard's trip
+    LOST = 4  # from here on, nothing follows
+    SWITCH = 5  # the plant's fault
 
 
 @pure

@@ -1,9 +1,10 @@
 """Our tasks as Gymnasium environments, over any plant, with the guard still in the way."""
 
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, cast
 
 import gymnasium
 import numpy as np
@@ -19,7 +20,7 @@ from ..controller.recording import Recorder
 from ..policies.neural.network import Inputs, Singles
 from .lookup import Arguments, Named, find_problem
 from .plants import opened
-from .problem import Problem, Purpose
+from .problem import Played, Problem, Purpose
 from .terminal import Operator, tell
 
 
@@ -27,11 +28,11 @@ class Adapter:
     """Between a problem's channels and an environment's spaces: the view of our own network."""
 
     def __init__(self, problem: Problem, continuous: bool) -> None:
-        inputs, self._actions, _ = problem.encoding().network()
+        inputs, self._actions, *_ = problem.encoding().network()
         if not isinstance(inputs, Inputs):
             raise BadInput(f"{problem.name} sees images. Use its own environment.")
-        self.spec, self._inputs = problem.spec, inputs
-        self._observer: Observer = problem.observer.make(problem.spec)
+        self.spec, self.inputs = problem.spec, inputs
+        self._rows, self._choices = list(self._actions.T), 0  # for a single factor
         limits, (factors, choices) = inputs.limits.astype(np.float32), self._actions.shape
         self.observation_space = spaces.Box(-limits, limits)
         self.action_space: spaces.Space[Any] = spaces.MultiDiscrete([choices] * factors)
@@ -40,24 +41,72 @@ class Adapter:
             low, high = np.array([c.bounds or row[[0, -1]] for c, row in pairs], np.float32).T
             self.action_space = spaces.Box(low, high)
         elif factors == 1:
-            self.action_space = spaces.Discrete(choices)
-
-    def reset(self) -> None:
-        self._observer.reset()
-        self._previous = np.zeros(len(self._actions))
-
-    def observe(self, measured: ArrayLike) -> Singles:
-        return self._inputs(self._observer.observe(measured, self._previous))
+            self.action_space, self._choices = spaces.Discrete(choices), choices
 
     def command(self, action: Any) -> Floats:
+        if type(action) in (int, np.int64) and 0 <= action < self._choices:
+            return cast(
+                Floats, self._rows[action]
+            )  # the usual case, without Gymnasium's slow check
         if isinstance(self.action_space, spaces.Box):
-            command = np.array(action, np.float64, ndmin=1)
-        elif action in self.action_space:
-            command = self._actions[np.arange(len(self._actions)), action]
-        else:  # or -1 would be full drive
+            return np.array(action, np.float64, ndmin=1)
+        if action not in self.action_space:  # or -1 would be full drive
             raise ValueError(f"{action!r} is not in {self.action_space}")
-        self._previous = np.nan_to_num(command)
-        return command
+        return np.asarray(self._actions[np.arange(len(self._actions)), action])
+
+    def commands(self, actions: Any, count: int) -> Floats:
+        actions = np.reshape(actions, (count, len(self._actions)))
+        if isinstance(self.action_space, spaces.Box):
+            return np.asarray(actions, np.float64)
+        if (
+            actions.dtype.kind not in "iu"
+            or actions.min() < 0
+            or actions.max() >= self._actions.shape[1]
+        ):
+            raise ValueError(f"not all of these actions are in {self.action_space}")
+        return np.asarray(self._actions[np.arange(len(self._actions)), actions])
+
+
+class Stepped(Protocol):
+    """An episode, with what an environment shows of it."""
+
+    observation: Floats
+    readings: Floats
+    ended: Played | None
+    terminated: bool
+
+    @property
+    def sample(self) -> Sample: ...
+    def step(self, command: Floats) -> float: ...
+    def close(self) -> None: ...
+
+
+class LoopEpisode:
+    def __init__(self, episode: Episode, observer: Observer, channels: int) -> None:
+        self._episode, self._observer = episode.__enter__(), observer
+        self._observe(np.zeros(channels))
+
+    @property
+    def sample(self) -> Sample:
+        return self._episode.sample
+
+    def step(self, command: Floats) -> float:
+        reward = self._episode.step(command)
+        self._observe(np.nan_to_num(command) if self._episode.outcome else command)
+        return reward
+
+    def close(self) -> None:
+        self._episode.__exit__()
+
+    def _observe(self, previous: Floats) -> None:
+        self.readings, self.terminated = self.sample.seen, self._episode.terminated
+        self.observation = self._observer.observe(self.readings, previous)
+        self.ended: Played | None = self._episode if self._episode.outcome else None
+
+
+def final_info(ended: Played) -> dict[str, Any]:
+    outcome = {"outcome": ended.outcome, "reason": ended.reason, "is_success": ended.completed}
+    return outcome | ended.figures
 
 
 class ModelPolicy(Adapter):
@@ -71,7 +120,9 @@ class ModelPolicy(Adapter):
     ) -> None:
         if continuous is None:
             continuous = isinstance(getattr(model, "action_space", None), spaces.Box)
-        super().__init__(find_problem(task, rig), continuous)
+        problem = find_problem(task, rig)
+        super().__init__(problem, continuous)
+        self._observer: Observer = problem.observer.make(problem.spec)
         for name in "observation_space", "action_space":
             if (theirs := getattr(model, name, None)) not in (None, getattr(self, name)):
                 raise BadInput(
@@ -81,11 +132,17 @@ class ModelPolicy(Adapter):
         self.reset()
         self.act(np.zeros(len(self.spec.measured + self.spec.setpoint)))  # a first call is slow
 
+    def reset(self) -> None:
+        self._observer.reset()
+        self._previous = np.zeros(len(self.spec.command))
+
     def act(self, measured: ArrayLike) -> Floats:
-        seen = self.observe(measured)
-        if hasattr(self._model, "predict"):
-            return self.command(self._model.predict(seen, deterministic=True)[0])
-        return self.command(self._model(seen))
+        seen, model = self.inputs(self._observer.observe(measured, self._previous)), self._model
+        action = (
+            model.predict(seen, deterministic=True)[0] if hasattr(model, "predict") else model(seen)
+        )
+        self._previous = self.command(action)
+        return self._previous
 
 
 class PoleboxEnv(gymnasium.Env[Singles, Any]):
@@ -125,7 +182,7 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
         self.action_space = self._adapter.action_space
         self._labels = [each.label for each in problem.spec.measured + problem.spec.setpoint]
         self._opened = ExitStack()
-        self._episode: Episode | None = None
+        self._episode: Stepped | None = None
         self._plant: Plant | None = None
         self._plant_rng = np.random.default_rng()
 
@@ -139,15 +196,22 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
         rng.bit_generator.state = purpose.rng(
             int(self.np_random.integers(2**63))
         ).bit_generator.state
+        self._episode = (
+            None if self._record or self._gui else problem.quick_episode(self._on, purpose, rng)
+        )
+        self._episode = self._episode or self._in_the_loop(purpose, options)
+        return self._observe(self._episode)
+
+    def _in_the_loop(self, purpose: Purpose, options: dict[str, Any] | None) -> Stepped:
+        problem, rng = self._problem, self._plant_rng
         if self._plant is None:
             opening = opened(problem, self._on, purpose, rng, self._operator, self._gui)
             self._plant = self._opened.enter_context(opening)
         elif options and options.get("clear_fault") and hasattr(self._plant, "connect"):
             self._plant.connect()
         task = problem.practice_task(rng) if self._practice else problem.task(None, rng)
-        self._episode = Episode(self._plant, task, problem.guard(), self._recorders()).__enter__()
-        self._adapter.reset()
-        return self._observe(self._episode.sample)
+        episode = Episode(self._plant, task, problem.guard(), self._recorders())
+        return LoopEpisode(episode, problem.observer.make(problem.spec), len(problem.spec.command))
 
     def step(self, action: Any) -> tuple[Singles, float, bool, bool, dict[str, Any]]:
         episode = self._episode
@@ -158,11 +222,16 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
         except BaseException:
             self._end_episode()
             raise
-        seen, info = self._observe(episode.sample)
-        if episode.outcome:
-            info |= {"outcome": episode.outcome, "reason": episode.reason}
-            info |= {"is_success": episode.completed, **episode.figures}
-        return seen, reward, episode.terminated, episode.truncated, info
+        seen, info = self._observe(episode)
+        if episode.ended is None:
+            return seen, reward, False, False, info
+        return (
+            seen,
+            reward,
+            episode.terminated,
+            not episode.terminated,
+            info | final_info(episode.ended),
+        )
 
     def render(self) -> Any:
         if self.render_mode != "rgb_array" or self._episode is None:
@@ -174,9 +243,9 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
         self._opened.close()
         self._plant = None
 
-    def _observe(self, sample: Sample) -> tuple[Singles, dict[str, Any]]:
-        seen = sample.seen
-        return self._adapter.observe(seen), dict(zip(self._labels, seen.tolist(), strict=True))
+    def _observe(self, episode: Stepped) -> tuple[Singles, dict[str, Any]]:
+        info = dict(zip(self._labels, episode.readings.tolist(), strict=True))
+        return self._adapter.inputs(episode.observation), info
 
     def _recorders(self) -> list[Watcher]:
         """Each episode has a file of its own: run.csv, run.1.csv and so on."""
@@ -188,5 +257,18 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
 
     def _end_episode(self) -> None:
         if self._episode:
-            self._episode.__exit__()
+            self._episode.close()
         self._episode = None
+
+
+def make_vector(
+    task: Named, num_envs: int = 1, **options: Any
+) -> gymnasium.vector.VectorEnv[Any, Any, Any]:
+    """Compiled where the problem can be, and otherwise single environments side by side."""
+    problem, on = find_problem(task, options.get("rig"), options.get("arg")), options.get("on")
+    if options.keys() <= {"rig", "arg", "on", "continuous", "practice"}:
+        purpose = Purpose.PRACTICE if options.get("practice") else Purpose.EVALUATION
+        adapter = Adapter(problem, options.get("continuous", False))
+        if quick := problem.quick_vector(on or problem.trains_on[0], purpose, adapter, num_envs):
+            return cast(gymnasium.vector.VectorEnv[Any, Any, Any], quick)
+    return gymnasium.vector.SyncVectorEnv([partial(PoleboxEnv, task, **options)] * num_envs)

@@ -298,6 +298,14 @@ class Problem(ABC):
             f"the {self.name} task cannot be learned on a rig. Use --on {self.trains_on[0]}."
         )
 
+    # Quicker ways to what our Gymnasium environments do through the loop: see gym_env.py
+
+    def quick_episode(self, on: str, purpose: Purpose, rng: Generator) -> Any:
+        return None
+
+    def quick_vector(self, on: str, purpose: Purpose, adapter: Any, count: int) -> Any:
+        return None
+
     # Results
 
     def play_at_once(

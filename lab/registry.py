@@ -34,8 +34,9 @@ def resolve(row: str) -> Any:
 
 
 def register_environments(gymnasium: Any) -> None:
-    entry = "polebox.lab.gym_env:PoleboxEnv"
+    module = "polebox.lab.gym_env"
+    entries = {"entry_point": f"{module}:PoleboxEnv", "vector_entry_point": f"{module}:make_vector"}
     for task in PROBLEMS:
         name = task.title().replace("-", "")
-        gymnasium.register(f"polebox/{name}-v0", entry, kwargs={"task": task})
-    gymnasium.register("polebox/Custom-v0", entry)
+        gymnasium.register(f"polebox/{name}-v0", kwargs={"task": task}, **entries)
+    gymnasium.register("polebox/Custom-v0", **entries)

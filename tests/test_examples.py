@@ -30,7 +30,7 @@ def test_a_controller_is_run_recorded_reported_and_evaluated(cli):
 
 def test_a_reward_moves_the_cart_aside(cli, rig):
     task = EXAMPLES / "my_reward.py:Aside"
-    assert cli("train", task, "--out=p", "--set=steps=300000", "--set=validation=20").status == 0
+    assert cli("train", task, "--out=p", "--set=validation=20").status == 0
     assert (
         cli("run", "p", "--task", task, "--on=fast", "--seconds=20", "--record=run.csv").status == 0
     )
@@ -42,7 +42,7 @@ def test_a_reward_moves_the_cart_aside(cli, rig):
 
 
 def test_the_cart_follows_its_setpoint():
-    settings = {"steps": 150_000, "check_every": 30_000, "validation": 4, "steps_per_update": 32}
+    settings = {"validation": 4}
     policy = polebox.train(EXAMPLES / "follow_setpoint.py:Follow", set=settings)
     evaluated = polebox.evaluate(policy, on="virtual", episodes=2)
     assert evaluated.successes == 2
@@ -52,7 +52,7 @@ def test_the_cart_follows_its_setpoint():
 def test_a_machine_is_trained_swept_and_reported(cli):
     task = EXAMPLES / "my_machine.py:Centre"
     Path("beam.toml").write_text("length_m = 0.8")
-    assert cli("train", task, "--rig=beam.toml", "--out=p", "--set=steps=20000").status == 0
+    assert cli("train", task, "--rig=beam.toml", "--out=p", "--set=steps=49152").status == 0
     evaluated = cli("eval", "p", "--task", task, "--episodes=10", "--json").json
     assert (evaluated["successes"], evaluated["mean_return"] > 180) == (10, True)
     assert polebox.load_policy("p").origin.rig["length_m"] == 0.8

@@ -24,6 +24,7 @@ from .kernels import LANE, Lanes, Laws, step_kernel, table_kernel
 
 DRAWN_AHEAD = 256  # episodes
 MOST_LANES = 1000
+_TRIPS = {Ending.SWITCH: SWITCH_FAULT, Ending.BAD_COMMAND: "bad_command: it is no number"}
 _WHOLE = np.dtype((np.void, LANE.itemsize))  # numpy copies a record field by field
 
 
@@ -89,7 +90,7 @@ class CompiledRollouts(Rollouts):
 
     def practise(self, learner: Learner, steps: int) -> bool:
         """The same as `steps` rounds of explore, step and learn, without leaving compiled code."""
-        if not isinstance(learner, TableLearner) or learner.lanes > 1 or learner.wander:
+        if not isinstance(learner, TableLearner) or learner.lanes > 1:
             return False
         kernel = table_kernel(self._laws, learner.method)
         while steps:
@@ -159,7 +160,7 @@ class Ended(NamedTuple):
     def of(cls, lane: Any) -> Self:
         ending = Ending(int(lane["ending"]))
         verdict = verdict_of(ending, 0.0, State(*lane["seen"].tolist()))
-        ended = (Outcome.TRIPPED, SWITCH_FAULT) if ending is Ending.SWITCH else verdict[1:3]
+        ended = (Outcome.TRIPPED, _TRIPS[ending]) if ending in _TRIPS else verdict[1:3]
         figures = Holding(*lane["holding"].tolist()).figures()
         return cls(*ended, int(lane["tick"]), float(lane["earned"]), figures)
 

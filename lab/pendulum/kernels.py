@@ -5,6 +5,7 @@ tests/lab/test_kernels.py holds the two to the same result.
 """
 
 import logging
+import math
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType, MethodType
@@ -117,6 +118,9 @@ def _put(part: Any, state: State) -> None:
 @pure
 def _step(dynamics: Dynamics, reward: Reward, lane: Any, requested: float) -> float:
     """Take the lane a period on, and return the reward."""
+    if not math.isfinite(requested):
+        lane.ending = Ending.BAD_COMMAND.value
+        return 0.0
     goal, truth, before, h = lane.goal, _state(lane.truth), _state(lane.seen), lane.holding
     duty = safe_duty(lane.envelope, before, requested)
     limited = not lane.eases and is_limited(lane.envelope, requested, duty)

@@ -21,7 +21,7 @@ from ...controller.recording import Recorder
 from ...hardware.plant import SerialPlant
 from ...hardware.protocol import Cue
 from ...hardware.trace import Trace
-from ...policies.file import TrainedPolicy
+from ...policies.file import SHIPPED, TrainedPolicy, load_policy
 from ...policies.pendulum.swing_up import SwingUp
 from ...policies.policy import FrozenPolicy
 from ..problem import Purpose
@@ -115,7 +115,7 @@ class RigTraining:
         for round_ in range(100):
             self._adopt(values)
             if self._init and not round_:
-                self._try(Contender(self._init, is_new=False))
+                self._try(Contender(self._init.for_rig(self.problem.rig), is_new=False))
                 if self.reached:
                     return
             if not self._is_late():
@@ -222,6 +222,9 @@ def learn_on_rig(
     imperfect: int | None,
     **options: Any,
 ) -> Trained:
+    if not options["init"] and type(problem) in (Balance, Swingup):
+        shipped = load_policy(SHIPPED[problem.name])
+        options["init"] = shipped if shipped.origin.agent == agent else None
     training = RigTraining(problem, agent, out, tell=operator.tell, **options)
     with open_rig(problem.rig, on, operator, imperfect=imperfect) as plant:
         training.run(plant)

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -115,9 +115,9 @@ class CartPoleProblem(Problem):
         return replace(encoding, is_symmetric=self._is_symmetric(), setpoint=self.spec.setpoint)
 
     def rollouts(self, on: str, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts:
-        task = self.practice_task(rng) if purpose is Purpose.PRACTICE else self.validation_task(rng)
-        if isinstance(task, CartPoleTask) and self.is_compiled(on):
-            rollouts = self.compiled(task.goal, Sampler(self.randomisation(purpose), rng), lanes)
+        rollouts: Rollouts
+        if self.is_compiled(on):
+            rollouts = CompiledRollouts(self._world_for(purpose, rng).draw, self.laws, lanes)
         else:
             rollouts = super().rollouts(on, purpose, rng, lanes)
         if purpose is Purpose.PRACTICE and self._plain_reward is not tasks.reward:
@@ -126,9 +126,13 @@ class CartPoleProblem(Problem):
 
     def is_compiled(self, on: str) -> bool:
         """The kernels know our plant, guard and task, and any reward that numba can compile."""
+        return on == "fast" and self._suits_kernels
+
+    @cached_property
+    def _suits_kernels(self) -> bool:
         is_ours = type(self).plant.__module__ == __name__ and not self.spec.setpoint
         is_ours &= type(self.guard()) in (RigGuard, BoundsGuard)
-        return on == "fast" and is_ours and self._compiled_reward is not None
+        return is_ours and self._compiled_reward is not None
 
     def world(self, goal: Goal, sampler: Sampler) -> World:
         envelope = getattr(self.guard(), "envelope", UNGUARDED)
@@ -144,18 +148,43 @@ class CartPoleProblem(Problem):
     def play_at_once(
         self, policy: FrozenPolicy, on: str, episodes: int, rng: Generator
     ) -> Iterator[Played] | None:
-        task = self.task(None, rng)
-        is_worth_it = (
-            isinstance(task, CartPoleTask) and episodes * task.goal.until_s > LEAST_COMPILED_S
+        is_known = (
+            policy.limit == self.limit
+            and policy.observer.parameters.get("smoothing_s") == SMOOTHING_S
         )
-        if not (is_worth_it and self.is_compiled(on) and policy.limit == self.limit):
+        if not (
+            is_known and episodes * self.goal.until_s > LEAST_COMPILED_S and self.is_compiled(on)
+        ):
             return None
-        assert isinstance(task, CartPoleTask)
-        world = self.world(task.goal, Sampler(self.randomisation(Purpose.EVALUATION), rng))
-        world = world._replace(observer=policy.observer, eases=bool(policy.limit))
-        if policy.observer.parameters.get("smoothing_s") != SMOOTHING_S:
-            return None
+        world = self._world_for(Purpose.EVALUATION, rng)._replace(
+            observer=policy.observer, eases=bool(policy.limit)
+        )
         return play_at_once(policy.rule, world, self.laws, episodes)
+
+    def quick_episode(self, on: str, purpose: Purpose, rng: Generator) -> Any:
+        from .envs import CompiledEpisode
+
+        return (
+            CompiledEpisode(self._world_for(purpose, rng), self.laws)
+            if self.is_compiled(on)
+            else None
+        )
+
+    def quick_vector(self, on: str, purpose: Purpose, adapter: Any, count: int) -> Any:
+        from .envs import CompiledVectorEnv
+
+        def world(seed: int) -> World:
+            return self._world_for(purpose, purpose.rng(seed))
+
+        return CompiledVectorEnv(world, self.laws, adapter, count) if self.is_compiled(on) else None
+
+    def _world_for(self, purpose: Purpose, rng: Generator) -> World:
+        tasks_by_purpose = {
+            Purpose.PRACTICE: self.practice_task,
+            Purpose.VALIDATION: self.validation_task,
+        }
+        task = tasks_by_purpose.get(purpose, partial(self.task, None))(rng)
+        return self.world(cast(CartPoleTask, task).goal, Sampler(self.randomisation(purpose), rng))
 
     def summarise(self, episodes: Sequence[Played]) -> dict[str, float | None]:
         """An episode that fails never comes upright. Effort and reversals count once it has."""

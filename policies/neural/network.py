@@ -51,8 +51,13 @@ class Inputs(NamedTuple):
 
     def __call__(self, observations: Floats) -> Singles:
         """Takes one or many."""
-        inputs = self.by_column(observations.reshape(-1, len(self.centre))).T
-        return np.ascontiguousarray(inputs).reshape(*observations.shape[:-1], -1)
+        if observations.ndim > 1:
+            return np.ascontiguousarray(self.by_column(observations).T)
+        terms = observations - self.centre
+        if self.pairs.size:
+            terms = np.append(terms, observations[self.pairs].prod(axis=0))
+        limited = np.minimum(np.maximum(terms.dot(self.weights), -self.limits), self.limits)
+        return np.asarray(limited, np.float32)
 
     def by_column(self, observations: Floats) -> Singles:
         """[input, observation], in which order numpy's loops are long ones."""

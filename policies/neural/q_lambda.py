@@ -27,11 +27,11 @@ from ..learner import (
     nearest,
 )
 from ..rule import Tensors
-from ..wandering import Persistence, Wandering
 from .mlp import Mlp
 from .network import Network, Singles
 from .soap import Soap
 from .symmetry import Symmetry
+from .wandering import Persistence, Wandering
 
 
 @dataclass(frozen=True)

@@ -148,8 +148,8 @@ class CartPoleEncoding(Encoding):
     table_duties: Floats
     inputs: Inputs
     network_duties: Floats
-    discount: float
     guided_duties: Floats
+    discount: float
     guide: Guide | None = None
     is_symmetric: bool = True  # the task is the same seen from behind
     setpoint: tuple[Channel, ...] = ()
@@ -186,7 +186,7 @@ class CartPoleEncoding(Encoding):
 
 def for_classic() -> CartPoleEncoding:
     push, inputs = duties(1.0), balancing_inputs(CLASSIC)
-    return CartPoleEncoding(classic_boxes(), fine_boxes(CLASSIC), push, inputs, push, 0.98, push)
+    return CartPoleEncoding(classic_boxes(), fine_boxes(CLASSIC), push, inputs, push, push, 0.98)
 
 
 def for_balance(rig: Rig) -> CartPoleEncoding:

@@ -1,6 +1,5 @@
 """What is known of a pole before any learning: more inputs for a network, and shaped rewards."""
 
-import os
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -14,7 +13,6 @@ from ..learner import Transitions
 from ..neural.network import Inputs
 
 POLE = 0.8  # the rate at which the sliding surface brings the cart home, in natural frequencies
-FINE, SR, CX = map(float, os.environ["G"].split(","))
 USUAL_STEP_RAD = 0.093  # the natural frequency times the period, on the default rig
 OMEGA, SIN, COS = map(Observation._fields.index, ("omega_rad_s", "sin_theta", "cos_theta"))
 PAIRS = np.array([[OMEGA, OMEGA, OMEGA], [OMEGA, COS, SIN]])

@@ -4,7 +4,6 @@ With several factors, the value of the joint action is the mean of theirs.
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from pydantic import FiniteFloat
 from ...controller.interfaces import Floats, Ints
 from ...controller.pure import pure
 from ..learner import Discount, Lanes, Positive, Share, horizon
-from ..wandering import Persistence, Wandering
 from . import exploration, traces
 from .exploration import Exploration, pick, preferred
 from .table import Method, Step, Table, TableLearner
@@ -28,7 +26,6 @@ class Settings(exploration.Settings):
     rate_halving: Positive = 200.0  # the visits after which it has fallen by half
     least_rate: Share = 0.005
     trace: Share = 0.0  # lambda: how much of an error is passed on to each step before
-    persistence: Persistence = 1.0  # the mean steps that a random action lasts
     lanes: Lanes = 1  # simultaneous episodes
 
 
@@ -96,7 +93,7 @@ def learner(start: Table, settings: Settings, rng: Generator) -> TableLearner:
         values, visits = start.values.copy(), visits + 4 * s.rate_halving
     else:
         values = start.values + s.optimism * horizon(s.discount)
-    fade, wanders = s.discount * s.trace, s.explore == "epsilon" and s.persistence > 1
+    fade = s.discount * s.trace
     trails = traces.blank_trails(s.lanes, len(start.actions), fade)
     memory = Memory(
         values,
@@ -107,12 +104,6 @@ def learner(start: Table, settings: Settings, rng: Generator) -> TableLearner:
         s.rate,
         s.rate_halving,
         s.least_rate,
-        s.exploration._replace(epsilon=s.epsilon * (not wanders)),
+        s.exploration,
     )
-    made = TableLearner(METHOD, memory, start, rng, s.lanes)
-    if wanders:
-        factors, choices = start.actions.shape
-        made.wander = partial(
-            Wandering((s.lanes, factors), choices, s.persistence, rng).over, epsilon=s.epsilon
-        )
-    return made
+    return TableLearner(METHOD, memory, start, rng, s.lanes)

@@ -158,7 +158,6 @@ class TableLearner:
     ) -> None:
         self.method, self.memory, self.rng, self.lanes = method, memory, rng, lanes
         self.boxes, self.actions, self._find = like.boxes, like.actions, like.boxes.finder()
-        self.wander: Callable[[Ints], Ints] | None = None  # explores in place of the Method
         self._choices = self.actions.tolist()
         self._seen: Floats | None = None  # the observations whose boxes were last found
         self._commands: list[list[float]] = []
@@ -168,8 +167,6 @@ class TableLearner:
         self._chosen = [
             [choose(memory, box, rng) for box in boxes] for boxes in self._boxes(observations)
         ]
-        if self.wander:
-            self._chosen = self.wander(np.array(self._chosen)).tolist()
         self._commands = [list(map(list.__getitem__, self._choices, each)) for each in self._chosen]
         return np.array(self._commands)
 

@@ -68,8 +68,9 @@ def play(policy, name, seed):
     return earned
 
 
-def test_dqn_solves_cart_pole_and_takes_the_environments_own_values():
-    training = Training(find_problem("gym:CartPole-v1"), "dqn")
+@pytest.mark.parametrize("agent", ["q-lambda", "dqn"])
+def test_a_network_solves_cart_pole_and_takes_the_environments_own_values(agent):
+    training = Training(find_problem("gym:CartPole-v1"), agent)
     policy = training.run()
     assert training.reached
     assert np.mean([play(policy, "CartPole-v1", seed) for seed in range(20)]) >= 475
@@ -119,12 +120,8 @@ def test_an_unsupported_environment_is_refused_by_name(name, message, monkeypatc
 def test_a_peers_trip_is_no_success():
     import peers
 
-    class Tripping:
-        def predict(self, seen, deterministic):
-            return np.full((len(seen), 1), np.nan), None
-
-    envs = gymnasium.make_vec("polebox/Swingup-v0", 2, "sync", continuous=True)
-    assert peers.score(Tripping(), envs)["successes"] == 0
+    envs = gymnasium.make_vec("polebox/Swingup-v0", 2, continuous=True)
+    assert peers.score(lambda seen: np.full((2, 1), np.nan), envs)["successes"] == 0
 
 
 def test_practice_that_runs_out_of_time_with_the_pole_down_is_truncated():
@@ -148,10 +145,14 @@ LEVERS = "TwoButtons", "Switches", "Lever", "Levers", "Panel"
 
 @pytest.mark.parametrize(
     ("name", "agent"),
-    [*((n, "q") for n in VIEWS + LEVERS), *((n, "dqn") for n in ("Pascal", "Matrix", "Levers"))],
+    [
+        *((n, "q") for n in VIEWS + LEVERS),
+        *((n, "q-lambda") for n in ("Pascal", "Matrix", "Levers")),
+        ("Pascal", "dqn"),
+    ],
 )
 def test_however_an_environment_is_described_it_is_learned(lines, name, agent, tmp_path):
-    steps = 3000 if agent == "q" else 8000
+    steps = 3000 if agent == "q" else 10_240
     polebox.train(lines(name), agent, set={"steps": steps, "validation": 5}).save(tmp_path / "p")
     policy = load_policy(tmp_path / "p")
     assert np.mean([play(policy, f"{name}-v0", seed) for seed in range(30)]) > -2.4
@@ -215,3 +216,62 @@ def test_a_model_for_another_environment_is_refused():
     )
     with pytest.raises(BadInput, match="observation_space"):
         polebox.ModelPolicy(model, "balance")
+
+
+def test_a_sparse_reward_is_found():
+    policy = polebox.train("gym:MountainCar-v0", set={"threshold": -150})
+    assert np.mean([play(policy, "MountainCar-v0", seed) for seed in range(10)]) > -150
+
+
+def test_training_stops_once_it_is_clearly_past_the_threshold():
+    policy = polebox.train(
+        "gym:FrozenLake-v1", set={"threshold": 0.3, "check_every": 20_000, "validation": 100}
+    )
+    assert (policy.training.ok, policy.training.data["steps"] <= 60_000) == (True, True)
+
+
+@pytest.mark.parametrize("task", ["Balance", "Swingup"])
+def test_a_compiled_environment_is_the_one_in_the_loop(task, tmp_path):
+    options = {"rig": "short-track", "practice": True, "continuous": True}
+    quick, looped = (
+        gymnasium.make(f"polebox/{task}-v0", **options, record=r)
+        for r in (None, tmp_path / "r.csv")
+    )
+    for seed in range(3):
+        assert np.allclose(quick.reset(seed=seed)[0], looped.reset(seed=seed)[0])
+        for action in np.random.default_rng(seed).uniform(-1.2, 1.2, (1000, 1)):
+            (seen, *ours), (again, *theirs) = quick.step(action), looped.step(action)
+            assert np.allclose(seen, again, atol=1e-5)
+            assert (ours[:3], ours[3]) == (pytest.approx(theirs[:3]), pytest.approx(theirs[3]))
+            if any(ours[1:3]):
+                break
+        assert "outcome" in ours[3]
+
+
+def test_the_vector_environment_ends_and_begins_episodes_as_gymnasium_expects():
+    envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(
+        gymnasium.make_vec("polebox/Balance-v0", 8)
+    )
+    assert not isinstance(envs.unwrapped, gymnasium.vector.SyncVectorEnv)
+    first, _ = envs.reset(seed=0)
+    assert (np.array_equal(first, envs.reset(seed=0)[0]), first in envs.observation_space) == (
+        True,
+        True,
+    )
+    was_over = np.zeros(8, bool)
+    for _ in range(100):
+        seen, rewards, terminated, truncated, info = envs.step(np.full(8, 4))
+        assert np.array_equal(terminated, np.abs(info["theta_rad"]) > np.radians(12))
+        assert np.array_equal(terminated, info.get("_outcome", np.zeros(8, bool)))
+        assert not (
+            rewards[was_over].any() or seen[was_over][:, [1, 3, 4]].any() or truncated.any()
+        )
+        was_over = terminated
+    assert len(envs.return_queue) > 16
+    with pytest.raises(ValueError, match="actions"):
+        envs.step(np.full(8, -1))
+
+
+def test_what_is_not_compiled_is_vectorised_too():
+    envs = gymnasium.make_vec("polebox/Grid-v0", 2)
+    assert envs.reset(seed=0)[0] in envs.observation_space

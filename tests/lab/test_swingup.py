@@ -1,12 +1,17 @@
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
+import polebox
 from polebox import load_policy, load_rig, run
 from polebox.controller.bounds import BoundsGuard
 from polebox.controller.cartpole import State
 from polebox.controller.interfaces import Outcome, Sample
+from polebox.controller.pendulum.rig import Rig
+from polebox.controller.pendulum.rig_edit import changed
 from polebox.controller.timed import FreeRun
 from polebox.hardware.plant import SerialPlant
 from polebox.hardware.protocol import Cue
@@ -17,6 +22,7 @@ from polebox.lab.pendulum.emulation import nominal_rig
 from polebox.lab.pendulum.problems import Swingup
 from polebox.lab.problem import Purpose
 from polebox.lab.training.trainer import Training
+from polebox.policies.pendulum.conditioned import view_of
 
 
 def test_success_is_12_degrees_from_10_s_to_30_s_and_the_figures_count_from_upright(rig):
@@ -94,3 +100,48 @@ def test_a_rig_settles_a_whirling_pole_with_no_owner(name):
         x, _, theta, omega = State(*virtual.mechanics.state)
     assert abs(x) < 0.11 * rig.track.length_m
     assert math.hypot(math.sin(theta), omega / rig.natural_rad_s) < 0.1
+
+
+def test_by_default_it_learns_to_swing_up_and_stand_still_without_torch(tmp_path):
+    code = (
+        "import sys, polebox; polebox.train('swingup', out='p'); sys.exit('torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert polebox.evaluate(tmp_path / "p", "fast", episodes=100).successes >= 98
+    ran = polebox.deploy(tmp_path / "p", "pybullet", record=tmp_path / "run.csv")
+    assert np.sqrt(np.mean(ran.recording.columns["x_m"][-500:] ** 2)) < 0.03 * 0.846
+    assert ran.score["effort"] < 0.12
+
+
+@pytest.mark.parametrize("task", ["swingup", "balance"])
+def test_a_shipped_policy_takes_any_rig_with_no_training(task, each_rig, tmp_path):
+    rig = changed(each_rig, {"control.period_s": 0.03, "cart.mass_kg": 0.8 * each_rig.cart.mass_kg})
+    assert polebox.evaluate(task, "fast", rig=rig, episodes=50).successes >= 42
+    load_policy(task, rig).save(tmp_path / "own")
+    own, (inputs, actions) = load_policy(tmp_path / "own"), view_of(rig, task == "swingup")
+    assert (own.spec, Rig.of(own.origin.rig)) == (rig.spec, rig)
+    assert np.array_equal(own.rule.inputs.weights, inputs.weights)
+    assert np.array_equal(own.rule.actions, actions)
+
+
+@pytest.mark.parametrize("task", ["swingup", "balance"])
+def test_a_shipped_policy_was_trained_on_todays_inputs(task, rig):
+    stored, adapted = (load_policy(task, each).rule.tensors() for each in (None, rig))
+    assert all(np.allclose(stored[name], adapted[name]) for name in stored)
+
+
+def test_only_a_shipped_policy_adapts(data):
+    with pytest.raises(polebox.BadInput, match="takes no other"):
+        load_policy(data / "balance-q-1.safetensors", "short-track")
+
+
+def test_the_observer_finds_how_far_off_upright_reads(rig):
+    seen, policy = [], load_policy("balance")
+    observer = policy.observer.make(rig.spec)
+    with polebox.open_plant("balance", "fast") as bench, bench.episode(seconds=20) as episode:
+        while not episode.outcome:
+            measured = episode.sample.measured + np.array([0, 0.015])
+            seen.append(observer.observe(measured, np.zeros(1)))
+            episode.step(policy.act(measured))
+    assert episode.completed
+    assert (np.abs(np.mean(seen[-250:], axis=0)[[0, 2]]) < [0.025, 0.002]).all()

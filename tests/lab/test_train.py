@@ -14,7 +14,13 @@ from polebox.sim.pendulum.randomisation import Sampler
 
 @pytest.mark.parametrize(
     ("agent", "name"),
-    [("q", "short-track"), ("dqn", "short-track"), ("boxes", "pendule-pi"), ("lqr", "short-track")],
+    [
+        ("q", "short-track"),
+        ("q-lambda", "775-direct"),
+        ("dqn", "short-track"),
+        ("boxes", "pendule-pi"),
+        ("lqr", "short-track"),
+    ],
 )
 def test_trained_on_fast_it_balances_in_pybullet(agent, name):
     problem = Balance(load_rig(name))
@@ -62,7 +68,7 @@ def test_the_same_learners_learn_in_pybullet(rig, agent, steps):
     assert falls[-1] < falls[0] / 3
 
 
-@pytest.mark.parametrize("agent", ["q", "dqn"])
+@pytest.mark.parametrize("agent", ["q", "dqn", "q-lambda"])
 def test_a_seed_decides_the_policy_file(rig, agent, tmp_path):
     def train(seed):
         settings = {"steps": 10_000, "validation": 2}
@@ -123,10 +129,11 @@ def test_wrong_settings_are_refused(rig, settings, message):
         Training(Balance(rig), "q", settings=settings)
 
 
-@pytest.mark.parametrize("agent", ["q", "dqn"])
+@pytest.mark.parametrize("agent", ["q", "dqn", "q-lambda"])
 def test_a_resumed_training_ends_as_if_it_had_never_been_killed(rig, agent, tmp_path):
     def training(seed=0):
         settings = {"steps": 15_360, "check_every": 5120, "validation": 3, "least_steps": 10**6}
+        settings |= {"lanes": 64} if agent == "q-lambda" else {}
         return Training(
             Balance(rig), agent, seed=seed, settings=settings, checkpoint=tmp_path / "c"
         )

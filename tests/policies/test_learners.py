@@ -6,6 +6,7 @@ from polebox import load_rig
 from polebox.policies.learner import Transitions
 from polebox.policies.neural import dqn_settings
 from polebox.policies.neural.convnet import Contrast, Convnet
+from polebox.policies.neural.mlp import Mlp
 from polebox.policies.neural.network import Inputs, Network
 from polebox.policies.neural.perceptron import Perceptron
 from polebox.policies.neural.replay import Replay
@@ -153,3 +154,23 @@ def test_the_written_out_gradient_is_autograds_and_numpy_gives_the_same_values(p
     ours.layers = [tuple(each.clone().requires_grad_() for each in layer) for layer in ours.layers]
     expected = torch.autograd.grad(ours.signals(inputs)[-1], sum(ours.layers, ()), slope)
     assert torch.allclose(gradient.flat, torch.cat([each.ravel() for each in expected]), atol=1e-4)
+
+
+def test_the_numpy_networks_slopes_are_autograds():
+    rng = np.random.default_rng(0)
+    layers = Network.random(
+        Inputs(np.eye(3), np.ones(3), np.zeros(3)), 8, np.zeros((1, 4)), rng
+    ).layers
+    inputs, slope = rng.normal(size=(2, 4, 5)).astype(np.float32)
+    inputs[-1] = 1
+    (ours := Mlp(layers)).forward(inputs)
+    ours.backward(slope)
+
+    signal, weights = (
+        torch.from_numpy(inputs[:-1]),
+        [torch.tensor(w, requires_grad=True) for w in ours.weights],
+    )
+    for i, each in enumerate(weights):
+        signal = each[:, :-1] @ (signal.relu() if i else signal) + each[:, -1:]
+    expected = torch.autograd.grad(signal, weights, torch.from_numpy(slope))
+    assert all(np.allclose(a, b, atol=1e-5) for a, b in zip(ours.slopes, expected, strict=True))

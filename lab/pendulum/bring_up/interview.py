@@ -80,21 +80,37 @@ def _findings(found: Found, out: Path) -> Result:
             f"can count. With a coarser encoder it would reach {fitted.top_speed_m_s:.2f} m/s."
         )
     lines += [f"Kept your edit of {key}." for key in found.kept]
-    weak = [task for task, able in can.items() if not able]
+    weak = [task for task, able in can.items() if not able.is_possible]
     if weak:
         lines.append(
             f"The motor is too weak for {' and '.join(weak)}, with this pole on this track. "
             f"It may use a duty of {fitted.limits.max_duty:g} (limits.max_duty). "
             "Try a higher supply voltage, a lighter cart or a shorter pole."
         )
+    for task, able in can.items():
+        found_share = f"The shipped {task} succeeds in {able.shipped:.0%} on this model."
+        if able.runs_at_once:
+            lines.append(
+                f"{found_share} After `rig test`, run it at once: "
+                f"polebox run {task} --rig {out} --on PORT"
+            )
+        elif able.is_possible:
+            lines.append(
+                f"{found_share} Train first: "
+                f"polebox train {task} --rig {out} --out {task}.safetensors"
+            )
     rest = {
         "unseen_error": found.unseen_error,
         "corrected": {key: value_of(fitted, key) for key in found.corrected},
         "speed_capped": speed_m_s < fitted.top_speed_m_s,
         "kept": found.kept,
         "too_weak_for": weak,
+        "shipped_success": {task: able.shipped for task, able in can.items()},
+        "run_at_once": [task for task, able in can.items() if able.runs_at_once],
     }
-    return Result({"rig": str(out), **figures, **rest}, "\n".join(lines), can["balance"])
+    return Result(
+        {"rig": str(out), **figures, **rest}, "\n".join(lines), can["balance"].is_possible
+    )
 
 
 def _ask(key: str, question: str) -> Any:

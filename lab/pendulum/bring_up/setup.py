@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from ....controller.cartpole import GRAVITY_M_S2
@@ -14,6 +15,9 @@ from ....hardware import homing
 from ....hardware.faults import Fault, Tripped
 from ....hardware.homing import Survey
 from ....hardware.plant import SerialPlant
+from ....policies.file import SHIPPED, load_policy
+from ...problem import Purpose
+from ...rollouts import play
 from ...training.trainer import Training
 from ..problems import Balance, Swingup
 from .excite import measure, possible
@@ -173,11 +177,27 @@ def _rough(rig: Rig, found: Survey) -> Rig:
     })  # fmt: skip
 
 
-def abilities(rig: Rig) -> dict[str, bool]:
-    """Whether the model-based baselines can do each task on this rig, in simulation."""
+class Ability(NamedTuple):
+    """In the fitted model, on varied rigs."""
+
+    shipped: float  # the share of successes of the shipped policy
+    is_possible: bool
+
+    @property
+    def runs_at_once(self) -> bool:
+        return self.shipped >= 0.95
+
+
+def abilities(rig: Rig) -> dict[str, Ability]:
+    """Where the shipped policy fails, `lqr` shows whether the task can be done at all."""
     can = {}
-    for problem, share in (Balance(rig), 0.8), (Swingup(rig), 0.1):
-        training = Training(problem, "lqr", settings={"validation": 50, "target": share})
-        training.run()
-        can[problem.name] = training.reached
+    for problem, least in (Balance(rig), 0.8), (Swingup(rig), 0.1):
+        rollouts = problem.rollouts("fast", Purpose.VALIDATION, Purpose.VALIDATION.rng(0), 200)
+        shipped = fmean(
+            each.completed for each in play(load_policy(SHIPPED[problem.name], rig).rule, rollouts)
+        )
+        baseline = Training(problem, "lqr", settings={"validation": 50, "target": least})
+        if shipped < least:
+            baseline.run()
+        can[problem.name] = Ability(shipped, shipped >= least or baseline.reached)
     return can

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from ..controller.interfaces import Ints
+from ...controller.interfaces import Ints
 
 Persistence = Annotated[float, Field(ge=1, le=1e6)]  # the mean steps that a random action lasts
 
