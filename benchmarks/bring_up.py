@@ -153,7 +153,7 @@ def mismatch() -> None:
 
     with served_port(true) as port:
         on = "--on", port, "--yes"
-        trained = polebox("train", "swingup", "--agent=dqn", "--init=swingup", "--out=adapted", *on)
+        trained = polebox("train", "swingup", "--out=adapted", *on)
         ran = polebox("run", "adapted", *on)
     row(
         score("swingup"),

@@ -121,10 +121,11 @@ def swingup() -> None:
                 [each for each, _ in runs if each],
                 np.concatenate([x_m for _, x_m in runs]),
             )
+            successes = sum(each.successes for each in found)
             row(
                 f"`{rig}`",
                 plant,
-                f"{sum(each.successes for each in found)} of {sum(each.episodes for each in found)}",
+                f"{successes} of {sum(each.episodes for each in found)}",
                 f"{np.sqrt(np.mean(x_m**2)) / load_rig(rig).track.length_m:.1%}",
                 f"{fmean(each.figures['mean_effort'] for each in found if each.successes):.2f}",
                 poked,

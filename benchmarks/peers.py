@@ -9,6 +9,7 @@ its library's defaults instead, and DQN a discount and a replay like ours.
 """
 
 import copy
+import itertools
 import json
 import sys
 import time
@@ -44,6 +45,19 @@ ZOO_PPO = {
     "n_epochs": 20,
     "learning_rate": lambda remaining: 1e-3 * remaining,
     "clip_range": lambda remaining: 0.2 * remaining,
+}
+
+
+RLTOOLS_PPO = {  # the quickest that we found for CartPole-v1
+    "N_ENVIRONMENTS": 8,
+    "ON_POLICY_RUNNER_STEPS_PER_ENV": 128,
+    "N_EPOCHS": 4,
+    "BATCH_SIZE": 128,
+    "GAMMA": 0.98,
+    "LAMBDA": 0.9,
+    "ACTION_ENTROPY_COEFFICIENT": 0,
+    "OPTIMIZER_ALPHA": 2e-3,
+    "TOTAL_STEP_LIMIT": 400_000,
 }
 
 
@@ -101,17 +115,20 @@ class Pushed(gymnasium.ActionWrapper):
 def rltools(seed: int) -> Act:
     from rltools import PPO
 
+    seeds = itertools.count(1000 * seed)
+
     def make() -> gymnasium.Env:
         env = Pushed(gymnasium.make("CartPole-v1"))
-        env.reset(seed=seed)
+        env.reset(seed=next(seeds))
         return env
 
     def act(seen: np.ndarray) -> np.ndarray:
-        return np.array([state.action(row)[0] > 0 for row in seen], int)
+        rows = np.ascontiguousarray(seen)  # it ignores strides
+        return np.array([state.action(row)[0] > 0 for row in rows], int)
 
-    state, fits = PPO(make, enable_evaluation=False, TOTAL_STEP_LIMIT=400_000).State(seed), 0
-    while not state.step():  # of 4,096 steps
-        if (fits := fits + 1) % (CHECK_EVERY // 4096) == 0 and is_solved(act):
+    state = PPO(make, enable_evaluation=False, **RLTOOLS_PPO).State(seed)
+    for steps in itertools.count(1024, 1024):
+        if state.step() or (steps % CHECK_EVERY == 0 and is_solved(act)):
             break
     return act
 

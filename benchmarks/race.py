@@ -18,8 +18,8 @@ RELEASE = "656cd1f"
 TRAININGS = [
     ("swingup", "dqn", 3),
     ("balance", "dqn", 3),
-    ("balance --agent=q", "", 10),
-    ("balance --agent=boxes", "", 10),
+    ("balance --agent=q", "", 5),
+    ("balance --agent=boxes", "", 5),
     ("gym:FrozenLake-v1", "q", 2),
     ("gym:Acrobot-v1", "dqn", 2),
     ("grid", "model-based", 3),
@@ -51,7 +51,7 @@ def _row(
 
 def against_release() -> None:
     table(
-        "Medians, of 10 seeds now and of 2 to 10 for the release",
+        "Medians, of 10 seeds now and of 2 to 5 for the release",
         "Command",
         "0.1.0",
         "Now",
@@ -78,7 +78,7 @@ def against_release() -> None:
         if command == "swingup":
             with TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
                 _row(
-                    "The same with nothing compiled yet",
+                    "The first of those seeds, with nothing compiled yet",
                     theirs,
                     [_train(polebox, words, FRESH[0])],
                     "",

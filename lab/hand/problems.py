@@ -40,6 +40,7 @@ class HandProblem(Problem):
     rig: Hand
     trains_on = evaluates_on = shown_on = ("pybullet",)
     observer, practice_s, is_slow = Part("hand"), SHORT_S, True
+    best_agent = "dqn"  # its steps are dear, and replay makes the most of each
 
     task_class: ClassVar[type[tasks.HandTask]]
     strength = 0.55  # the share of the torque limit that it takes

@@ -185,7 +185,7 @@ def test_compare_tells_methods_apart(cli):
         ("train grid --agent dqn --explore ucb --out p", "'greedy', 'epsilon' or 'softmax'"),
         ("train grid --agent boxes --out p", "boxes cannot learn grid"),
         ("train grid --agent q --teacher balance --out p", "q does not learn from a teacher"),
-        ("train grid --agent dqn --teacher balance --out p", "made for a cart-pole plant"),
+        ("train grid --agent dqn --teacher hand-spin --out p", "made for a hand"),
     ],
 )
 def test_what_does_not_fit_is_refused_with_the_cause(cli, command, cause):

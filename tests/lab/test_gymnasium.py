@@ -152,7 +152,7 @@ LEVERS = "TwoButtons", "Switches", "Lever", "Levers", "Panel"
     ],
 )
 def test_however_an_environment_is_described_it_is_learned(lines, name, agent, tmp_path):
-    steps = 3000 if agent == "q" else 10_240
+    steps = 3000 if agent == "q" else 20_480
     polebox.train(lines(name), agent, set={"steps": steps, "validation": 5}).save(tmp_path / "p")
     policy = load_policy(tmp_path / "p")
     assert np.mean([play(policy, f"{name}-v0", seed) for seed in range(30)]) > -2.4
@@ -263,9 +263,9 @@ def test_the_vector_environment_ends_and_begins_episodes_as_gymnasium_expects():
         seen, rewards, terminated, truncated, info = envs.step(np.full(8, 4))
         assert np.array_equal(terminated, np.abs(info["theta_rad"]) > np.radians(12))
         assert np.array_equal(terminated, info.get("_outcome", np.zeros(8, bool)))
-        assert not (
-            rewards[was_over].any() or seen[was_over][:, [1, 3, 4]].any() or truncated.any()
-        )
+        assert not rewards[was_over].any()
+        assert not seen[was_over][:, [1, 3, 4]].any()
+        assert not truncated.any()
         was_over = terminated
     assert len(envs.return_queue) > 16
     with pytest.raises(ValueError, match="actions"):

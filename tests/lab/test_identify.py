@@ -144,8 +144,8 @@ def test_bunched_time_stamps_and_a_counter_that_wraps(tmp_path):
     assert [each.value for each in fit[:2]] == pytest.approx([5.0, 0.1], abs=0.02)
 
 
-def test_a_recording_of_quiet_balancing_determines_nothing(cli):
-    cli("run", "balance", "--on=fast", "--seconds=10", "--record=run.csv")
+def test_a_recording_of_quiet_balancing_determines_nothing(cli, data):
+    cli("run", data / "balance-dqn-1.safetensors", "--on=fast", "--seconds=10", "--record=run.csv")
     for what, name in ("swing", "natural_frequency_rad_s"), ("drive", "no_load_speed_m_s"):
         found = cli("identify", what, "run.csv", "--json").json
         assert (found[name], found["notes"]) == (None, [])

@@ -88,7 +88,8 @@ def test_compiled_code_is_kept_until_any_source_changes_and_survives_a_damaged_c
     first = run()
     assert (len(first), run()) == (2, first)
     (tmp_path / "source/sim/other.py").write_text("changed = True")
-    assert len(kept := run()) == 4
+    kept = run()
+    assert len(kept) == 4
     for path in kept:
         path.write_bytes(path.read_bytes()[:20])
     run()

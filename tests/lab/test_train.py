@@ -6,6 +6,7 @@ import pytest
 
 from polebox import BadInput, load_policy, load_rig
 from polebox.lab.evaluate import evaluate
+from polebox.lab.lookup import find_problem
 from polebox.lab.pendulum.problems import Balance, Classic
 from polebox.lab.training.trainer import Training
 from polebox.policies.policy import Script
@@ -94,14 +95,14 @@ def test_an_interrupted_training_keeps_the_best_and_not_the_last(rig):
 
 
 def test_no_seed_evaluates_on_rigs_of_training_or_selection(rig, monkeypatch):
-    dealt, sample = [], Sampler.sample
-    monkeypatch.setattr(Sampler, "sample", lambda self: dealt.append(sample(self)) or dealt[-1])
+    dealt, samples = [], Sampler.samples
+    monkeypatch.setattr(Sampler, "samples", lambda *args: dealt.append(samples(*args)) or dealt[-1])
 
     def rigs_in(work, **options):
         dealt.clear()
         for seed in range(3):
             work(seed, **options)
-        return {physics for physics, _ in dealt}
+        return {tuple(row) for physics, _ in dealt for row in physics}
 
     def train(seed):
         settings = {"steps": 100, "validation": 2, "lanes": 1}
@@ -171,3 +172,8 @@ def test_divergence_and_a_missing_device_are_named(cli):
     assert (ran.status, "diverged" in ran.out) == (1, True)
     ran = cli("train", "gym:CartPole-v1", "--agent=dqn", "--out=p", "--device=abacus")
     assert (ran.status, "abacus" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(("task", "agent"), [("swingup", "q-lambda"), ("hand-spin", "dqn")])
+def test_the_default_agent_is_the_one_that_the_task_is_tuned_for(task, agent):
+    assert find_problem(task).best_agent == agent
