@@ -87,7 +87,7 @@ def _compare(name: str, task: str, *arguments: object) -> None:
 
 
 def tables() -> None:
-    methods = "q", "q:trace=0.7", "model-based", "actor-critic"
+    methods = "q:trace=0", "q:trace=0.7", "model-based", "actor-critic"
     _compare("on-cliff", "grid", *methods, "--rig=cliff", "--steps=5000")
     few = (f"{m}{',' if ':' in m else ':'}validation=50" for m in (*methods, "boxes"))
     _compare("on-balance", "balance", *few, "--steps=300000")

@@ -75,7 +75,9 @@ _LABELS = {
 
 def draw(maps: list[Map], title: str) -> Figure:
     figure = Figure(figsize=(13, 4.6), layout="constrained")
-    figure.suptitle(f"{title}: successes in %. The box is what training saw.", parse_math=False)
+    figure.suptitle(
+        f"{title}: successes in %. The box is what `train` practises on.", parse_math=False
+    )
     for plot, (across, up, success) in zip(figure.subplots(1, len(maps)), maps, strict=True):
         plot.imshow(success, origin="lower", cmap="Blues", vmin=0, vmax=1.3, aspect="auto")
         for (row, column), share in np.ndenumerate(success):
