@@ -12,7 +12,6 @@ from typing import Any
 
 ROOT = Path(__file__).parent.parent
 OUT = ROOT / "benchmarks" / "out"
-SEEDS = range(5)
 FRESH = range(40_000, 50_000)  # the seeds of rigs that nothing was developed or tested on
 POLEBOX = [sys.executable, "-m", "polebox"]
 PRINTED: list[str] = []  # for the page
@@ -26,7 +25,7 @@ def timed(*command: object) -> dict[str, Any]:
     printed = process.stdout.read()
     usage = os.wait4(process.pid, 0)[2]
     cost = {"wall_s": time.perf_counter() - began_s, "peak_mb": usage.ru_maxrss / 1024}
-    return dict(json.loads(printed)) | cost
+    return dict(json.loads(printed.splitlines()[-1])) | cost
 
 
 def polebox(*arguments: object) -> dict[str, Any]:

@@ -15,49 +15,33 @@ from polebox.sim.pendulum import classic as classic_plant
 from polebox.sim.pendulum.fast import FastMechanics
 from polebox.sim.pendulum.randomisation import Randomisation, Sampler, hanging
 
-from common import OUT, SEEDS, listed, polebox, row, table
-
-COLUMNS = "Rig", "Agent", "pybullet, by seed", "Slowest training", "Peak memory", "Worst seed on"
+from common import FRESH, OUT, listed, polebox, row, table
 
 
-def transfer(task: str, rig: str, agent: str, *emulated: str) -> list[dict[str, float]]:
-    """Train on `fast` with default settings, and evaluate each seed on 100 varied rigs."""
-    files = [f"{task}-{rig}-{agent}-{seed}.safetensors" for seed in SEEDS]
-    for file in files:
-        (OUT / file).unlink(missing_ok=True)
-    trained = [
-        polebox("train", task, "--agent", agent, "--rig", rig, "--seed", seed, "--out", file)
-        for seed, file in zip(SEEDS, files, strict=True)
-    ]
-    evaluated = [polebox("eval", file) for file in files]
-    scores = [each["successes"] for each in evaluated]
-    worst = [polebox("eval", files[scores.index(min(scores))], "--on", on) for on in emulated]
-    row(
-        rig,
-        agent,
-        listed(scores),
-        f"{max(each['wall_s'] for each in trained):.0f} s",
-        f"{max(each['peak_mb'] for each in trained):.0f} MB",
-        listed(
-            f"{e['on']} {e['successes']} (trips {e['trips']}, "
-            f"{e['mean_steps'] * e['episodes'] * 0.02 / e['wall_s']:.0f}x real time)"
-            for e in worst
-        ),
+def _transfer(rig: str, agent: str) -> None:
+    scores = {}
+    for seed in FRESH[:5]:
+        (OUT / (file := f"balance-{rig}-{agent}-{seed}")).unlink(missing_ok=True)
+        polebox("train", "balance", "--agent", agent, "--rig", rig, "--seed", seed, "--out", file)
+        scores[file] = polebox("eval", file, "--on=fast", "--episodes=1000")["successes"]
+    worst = (
+        polebox("eval", min(scores, key=scores.__getitem__), "--on", on, "--episodes", episodes)
+        for on, episodes in (("pybullet", 100), ("avr", 5))
     )
-    return evaluated
+    row(
+        f"`{rig}`",
+        f"`{agent}`",
+        listed(scores.values()),
+        *(f"{each['successes']} of {each['episodes']}" for each in worst),
+    )
 
 
-def balance_tables() -> None:
-    table("balance with tables", *COLUMNS)
-    transfer("balance", "pendule-pi", "q", "virtual", "avr")
-    transfer("balance", "pendule-pi", "boxes", "virtual", "avr")
-    transfer("balance", "short-track", "q", "virtual")
-
-
-def balance_networks() -> None:
-    table("balance with networks", *COLUMNS)
-    transfer("balance", "pendule-pi", "q-lambda", "virtual", "avr")
-    transfer("balance", "short-track", "q-lambda", "virtual")
+def balance() -> None:
+    columns = "Successes of 1,000 on `fast`", "The worst, on `pybullet`", "On `avr`"
+    table("`balance`, 5 seeds", "Rig", "Agent", *columns)
+    for agent in "q-lambda", "q", "boxes":
+        _transfer("pendule-pi", agent)
+    _transfer("short-track", "q-lambda")
 
 
 def on_pybullet() -> None:

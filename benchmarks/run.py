@@ -23,8 +23,7 @@ from common import OUT, PRINTED, ROOT
 BENCHMARKS = {
     each.__name__: each
     for each in (
-        learning.balance_tables,
-        learning.balance_networks,
+        learning.balance,
         learning.on_pybullet,
         learning.classic,
         learning.physics,
