@@ -35,7 +35,7 @@ def own_reward() -> None:
     for task, agent in ("Balance", "q"), ("Balance", "q-lambda"), ("Swingup", "q-lambda"):
         (OUT / "own.py").write_text(OWN.format(task=task))
         ran = (
-            polebox("train", each, "--agent", agent, "--out=timed")
+            polebox("train", each, "--agent", agent, "--out=clocked")
             for each in (task.lower(), "own.py:Own")
         )
         row(f"`{task.lower()}`", f"`{agent}`", *(f"{each['wall_s']:.1f} s" for each in ran))

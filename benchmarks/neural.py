@@ -169,8 +169,8 @@ def swingup_peers() -> None:
         "Whole process",
         "Successes of 100 on `fast`",
     )
-    ours = polebox("train", "swingup", "--out=timed")
-    row("polebox", f"{ours['wall_s']:.1f} s", polebox("eval", "timed", "--on=fast")["successes"])
+    ours = polebox("train", "swingup", "--out=clocked")
+    row("polebox", f"{ours['wall_s']:.1f} s", polebox("eval", "clocked", "--on=fast")["successes"])
     for name in "DQN", "PPO":
         found = timed(*PEERS, name, "swingup", 60)
         row(f"Stable-Baselines3 {name}", f"{found['wall_s']:.0f} s", found["successes"])
