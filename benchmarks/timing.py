@@ -8,7 +8,7 @@ import select
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import numpy as np
 
@@ -48,7 +48,11 @@ def _answer_times_us(host: list[str], rig: str, echo: bool) -> list[float]:
         pseudo_terminal(OUT / "timed") as pty,
         subprocess.Popen(host, cwd=OUT, stdout=subprocess.DEVNULL) as process,
         realtime(priority=20),  # above the host, whose bookkeeping must not hold up the clock
+        ExitStack() as ending,
     ):
+        ending.callback(process.kill)
+        # Until the host has opened the port, a read would fail if nobody else held it.
+        ending.callback(os.close, os.open(OUT / "timed", os.O_RDWR | os.O_NOCTTY))
         due_s = time.perf_counter()
         while len(times) < 4000 and process.poll() is None:
             report = b""
@@ -67,7 +71,6 @@ def _answer_times_us(host: list[str], rig: str, echo: bool) -> list[float]:
                     times.append(took_s * 1e6)
             elif times:
                 times.append(math.inf)
-        process.terminate()
     return times
 
 
