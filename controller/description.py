@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -19,6 +19,11 @@ class Section(BaseModel):
     """Upper bounds here are far beyond any bench rig: they catch millimetres and grams."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    def changed(self, **values: Any) -> Self:
+        """Unchecked. Unlike `model_copy`, it keeps nothing that was derived from the old ones."""
+        kept = {name: getattr(self, name) for name in type(self).model_fields}
+        return self.model_construct(**kept | values)
 
 
 class Description(Section):
@@ -109,8 +114,9 @@ def keys_of(model: type[Section]) -> list[str]:
     known = []
     for name, field in model.model_fields.items():
         known.append(name)
-        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
-            known += [f"{name}.{inner}" for inner in field.annotation.model_fields]
+        for kind in (field.annotation, *get_args(field.annotation)):  # it may be optional
+            if isinstance(kind, type) and issubclass(kind, Section):
+                known += [f"{name}.{inner}" for inner in kind.model_fields]
     return known
 
 

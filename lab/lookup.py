@@ -11,7 +11,7 @@ from typing import Any, cast
 from ..controller.description import Source
 from ..controller.errors import BadInput
 from ..controller.interfaces import Policy, Spec
-from ..policies.file import TrainedPolicy, load_policy
+from ..policies.file import SHIPPED, TrainedPolicy, load_policy
 from ..policies.policy import Controller
 from .problem import UNSAVED, Problem
 from .registry import FAMILIES, PROBLEMS, TASKS, resolve
@@ -152,7 +152,9 @@ def find_pair(
     An object that has `act` is taken as it is.
     """
     if isinstance(policy, TrainedPolicy | str | Path) and not is_reference(policy):
-        trained = find_policy(policy)
+        for_rig = f"{policy}-{rig}"  # a task may have a shipped policy for each shipped rig
+        is_named = isinstance(policy, str | Path) and not Path(policy).is_file()
+        trained = find_policy(for_rig if is_named and for_rig in SHIPPED else policy)
         problem = problem_of(trained, rig, task, arguments)
         trained = trained.for_rig(problem.rig)
         return Controller(problem.spec, lambda: trained), problem

@@ -157,6 +157,7 @@ class Problem(ABC):
     # What a policy for it has around its rule.
     observer = Part("rates")
     limit: Part | None = None
+    guards_limit = True  # its guard keeps to that as well, so that practice need not
     form: Form | None = None
 
     best_agent = "q-lambda"
@@ -260,9 +261,9 @@ class Problem(ABC):
     def rollouts(self, on: str, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts:
         plants = [self.plant(on, purpose, rng) for _ in range(lanes)]
         task = self.practice_task if purpose is Purpose.PRACTICE else self.validation_task
-        return LoopRollouts(
-            plants, partial(task, rng), self.guard, partial(self.observer.make, self.spec)
-        )
+        observer = partial(self.observer.make, self.spec)
+        limit = self.limit.make() if self.limit and not self.guards_limit else None
+        return LoopRollouts(plants, partial(task, rng), self.guard, observer, limit)
 
     def expected(self, rule: Rule) -> Expected | None:
         """A rule's return and chance of success, where those can be worked out without playing."""

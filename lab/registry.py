@@ -10,6 +10,7 @@ PROBLEMS = {
     "hand-slide": "hand.problems:Slide",
     "hand-turn": "hand.problems:Turn",
     "hand-pivot": "hand.problems:Pivot",
+    "hand-orient": "hand.problems:Orient",
     "hand-spin": "hand.problems:Spin",
     "hand-gait": "hand.problems:Gait",
     "grid": "maze.problem:Grid",

@@ -65,6 +65,16 @@ class Imitator(Learner, Protocol):
     def imitate(self, lessons: Iterable[Transitions]) -> None: ...
 
 
+@runtime_checkable
+class Replayer(Learner, Protocol):
+    """A Learner whose `learn` is these two in turn. The second can run while the plants do."""
+
+    def remember(self, transitions: Transitions) -> None: ...
+
+    def replay(self) -> None:
+        """Take the training steps that are due."""
+
+
 def horizon(discount: float) -> float:
     """The steps that a discount looks ahead. Undiscounted episodes are taken to pay once."""
     return 1 / (1 - discount) if discount < 1 else 1.0

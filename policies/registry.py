@@ -22,6 +22,7 @@ PARTS = {
     "image": "policies.observers:ImageObserver",
     "cart-pole": "controller.cartpole:CartPoleObserver",
     "hand": "controller.hand.sensing:HandObserver",
+    "range": "controller.hand.working_range:RangeLimit",
     "travel": "controller.guard:TravelLimit",
 }
 

@@ -120,3 +120,19 @@ def cli(capfd, tmp_path, monkeypatch):
 
     yield run
     signal.signal(signal.SIGTERM, before)
+
+
+@pytest.fixture
+def tripod(tmp_path):
+    """Copies the example hand, with pairs of old and new text, and with more keys under [urdf]."""
+
+    def write(urdf=(), toml=(), keys=""):
+        for name, changes in ("urdf", urdf), ("toml", (*toml, "[urdf]", f"[urdf]\n{keys}")):
+            text = (Path(__file__).parents[1] / f"examples/tripod.{name}").read_text()
+            for old, new in zip(changes[::2], changes[1::2], strict=True):
+                assert old in text
+                text = text.replace(old, new)
+            (path := tmp_path / f"tripod.{name}").write_text(text)
+        return path
+
+    return write

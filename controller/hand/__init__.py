@@ -1,1 +1,1 @@
-"""A four-fingered hand and its cube: the hand file, sensing, guard and tasks."""
+"""A hand and the object in it: their description, sensing, guard and tasks."""

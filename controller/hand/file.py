@@ -1,86 +1,41 @@
-"""A hand as its file describes it, and the geometry that follows from that."""
+"""What every hand file holds, whether it draws up a claw or names a URDF."""
 
 import math
-from itertools import product
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Any, Literal, Self, cast
 
-import numpy as np
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from ..description import Description, Fraction, Section, check, read_table
-from ..interfaces import Floats, Spec
-from .sensing import FINGERS, hand_spec
+from ..errors import BadInput
+from ..interfaces import Spec
+from .objects import Cube, Object
+from .sensing import hand_spec
+from .shapes import Vector
+from .skeleton import Skeleton
 
-FORMAT = 1
+FORMAT = 2  # which only adds to format 1
 DEFAULT_HAND = "claw"
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
-OVERTRAVEL_RAD = 0.1  # from the end of a joint's range to its hard stop
-
-Length = Annotated[float, Field(ge=0.002, le=0.5)]
-Mass = Annotated[float, Field(ge=0.001, le=5)]
-Friction = Annotated[float, Field(ge=0, le=3)]
-Angle = Annotated[float, Field(ge=-3, le=3)]
-
-
-class Palm(Section):
-    width_m: Length
-    thickness_m: Length
-    friction: Friction
-
-
-class Fingers(Section):
-    base_radius_m: Length
-    radius_m: Length
-    lower_length_m: Length
-    upper_length_m: Length
-    knuckle_mass_kg: Mass
-    lower_mass_kg: Mass
-    upper_mass_kg: Mass
-    inertia_kg_m2: float = Field(ge=1e-8, le=0.1)
-    friction: Friction
-
-
-class Joints(Section):
-    sway_rad: float = Field(gt=0, le=1.5)
-    lean_min_rad: Angle
-    lean_rest_rad: Angle
-    lean_max_rad: Angle
-    curl_min_rad: Angle
-    curl_rest_rad: Angle
-    curl_max_rad: Angle
-
-    @model_validator(mode="after")
-    def _possible(self) -> Self:
-        for joint in "lean", "curl":
-            low, rest, high = (getattr(self, f"{joint}_{at}_rad") for at in ("min", "rest", "max"))
-            if not low <= rest <= high or low == high:
-                raise ValueError(
-                    f"{joint}_rest_rad = {rest:g} must lie in a range that rises from "
-                    f"{joint}_min_rad = {low:g} to {joint}_max_rad = {high:g}"
-                )
-        return self
+MOST_TORQUE_N_M, MOST_SPEED_RAD_S = 20.0, 30.0
 
 
 class Motors(Section):
-    stall_torque_n_m: float = Field(gt=0, le=20)
-    bandwidth_rad_s: float = Field(ge=1, le=200)
-
-
-class Cube(Section):
-    edge_m: Length
-    mass_kg: Mass
-    friction: Friction
+    stall_torque_n_m: float = Field(default=MOST_TORQUE_N_M, gt=0, le=MOST_TORQUE_N_M)
+    bandwidth_rad_s: float = Field(default=25.0, ge=1, le=200)
 
 
 class Control(Section):
-    period_s: float = Field(ge=0.02, le=0.3)
-    latency_s: float = Field(ge=0)
+    period_s: float = Field(default=0.1, ge=0.02, le=0.3)
+    latency_s: float = Field(default=0.008, ge=0)
 
 
 class Limits(Section):
-    max_speed_rad_s: float = Field(default=3.0, gt=0, le=30)
-    max_torque_n_m: float = Field(default=0.15, gt=0, le=20)
+    max_speed_rad_s: float = Field(default=3.0, gt=0, le=MOST_SPEED_RAD_S)
+    max_torque_n_m: float = Field(default=0.15, gt=0, le=MOST_TORQUE_N_M)
 
 
 class Noise(Section):
@@ -92,6 +47,8 @@ class Noise(Section):
 
 
 class Spread(Section):
+    """Of the object, whatever its shape."""
+
     cube_mass: Fraction = 0.2
     cube_friction: Fraction = 0.2
     cube_size: Fraction = 0.05
@@ -102,22 +59,35 @@ class Simulation(Section):
     solver_iterations: int = Field(default=20, ge=5, le=500)
 
 
+class Start(Section):
+    """How an episode begins. What a file leaves out is found in simulation."""
+
+    position_m: Vector | None = None  # of the object's centre
+    angles_rad: list[float] = Field(default=[])
+    near_rad: list[float] = Field(default=[])  # where the fingers come up to the object
+    grip_rad: list[float] = Field(default=[])  # where the fingers close to, if no palm carries it
+
+
 class Hand(Description):
+    model_config = ConfigDict(title="hand")
+
+    format: Literal[1, 2] = 2  # type: ignore[assignment]
     name: str = Field(default="hand", max_length=200)
-    palm: Palm
-    fingers: Fingers
-    joints: Joints
-    motors: Motors
-    cube: Cube
-    control: Control
+    cube: Cube | None = None
+    object: Object | None = None
+    motors: Motors = Motors()
+    control: Control = Control()
     limits: Limits = Limits()
     noise: Noise = Noise()
     spread: Spread = Spread()
     simulation: Simulation = Simulation()
+    start: Start = Start()
 
     @model_validator(mode="after")
     def _drivable(self) -> Self:
         period_s, rate_hz = self.control.period_s, self.simulation.rate_hz
+        if bool(self.cube) == bool(self.object):
+            raise ValueError("a hand holds one thing: give either [cube] or [object]")
         if not math.isclose(period_s * rate_hz, self.substeps):
             raise ValueError(
                 f"control.period_s = {period_s:g} is no whole number of steps at "
@@ -135,79 +105,68 @@ class Hand(Description):
             )
         return self
 
-    @model_validator(mode="after")
-    def _possible(self) -> Self:
-        f, edge_m, size = self.fingers, self.cube.edge_m, self.spread.cube_size
-        base = f"fingers.base_radius_m = {f.base_radius_m:g}"
-        if f.base_radius_m * math.sqrt(2) <= 2 * f.radius_m:
-            raise ValueError(
-                f"fingers.radius_m = {f.radius_m:g} makes the fingers overlap at {base}"
-            )
-        if f.base_radius_m - f.radius_m < self.palm.width_m / 2:
-            raise ValueError(
-                f"{base} roots the fingers inside palm.width_m = {self.palm.width_m:g}"
-            )
-        if self.palm.width_m < edge_m / 2:
-            raise ValueError(
-                f"palm.width_m = {self.palm.width_m:g} is too narrow to carry "
-                f"cube.edge_m = {edge_m:g}: it must be at least half of that"
-            )
-        corner_m, gap_m = edge_m * (1 + size) / math.sqrt(2), self._gap_m(self.rest[:3])
-        if gap_m < corner_m:
-            raise ValueError(
-                f"cube.edge_m = {edge_m:g} does not fit between the fingers at rest: its corners "
-                f"reach {corner_m:.3f} m from the middle, and they leave {max(0, gap_m):.3f} m"
-            )
-        bends = np.linspace(self.low[:3], self.high[:3], 9)
-        gap_m = min(self._gap_m(np.array([0, *each])) for each in product(*bends.T[1:]))
-        if gap_m > edge_m * (1 - size) / 2:
-            raise ValueError(
-                f"the fingers cannot reach cube.edge_m = {edge_m:g} from {base}: lengthen them, "
-                "or widen the joints' ranges"
-            )
-        return self
-
     @classmethod
     def load(cls, source: str | Path | None = None) -> Self:
         source = source or DEFAULT_HAND
-        return check(cls, read_table("hand", source, SHIPPED, FORMAT), str(source))
+        table = read_table("hand", source, SHIPPED, FORMAT)
+        return cls.parse(table, str(source), SHIPPED.get(str(source), Path(source)).parent)
+
+    @classmethod
+    def parse(cls, table: Mapping[str, Any], source: str, folder: Path = Path()) -> Self:
+        """It keeps what it reads of other files, so that a stored copy needs none of them."""
+        from .claw import Claw
+        from .urdf_hand import UrdfHand
+
+        hand: Hand = check(UrdfHand if "urdf" in table else Claw, table, source)
+        try:
+            hand = hand.completed(folder)
+        except BadInput as error:
+            raise BadInput(f"{source}: {str(error).rstrip('.')}.") from error
+        joints = len(hand.skeleton.driven)
+        for key in "angles_rad", "near_rad", "grip_rad":
+            if (count := len(getattr(hand.start, key))) not in (0, joints):
+                raise BadInput(f"{source}: start.{key} has {count} angles, for {joints} joints.")
+        return cast(Self, hand)
+
+    def completed(self, folder: Path) -> Self:
+        """With what the files that it names hold."""
+        if self.object and self.object.file and not self.object.hulls:
+            return self.changed(object=self.object.with_hulls(folder))
+        return self
 
     @property
+    @abstractmethod
+    def skeleton(self) -> Skeleton: ...
+
+    @cached_property
+    def held(self) -> Object:
+        return self.cube.as_object() if self.cube else cast(Object, self.object)
+
+    @cached_property
     def spec(self) -> Spec:
-        return hand_spec(self.control.period_s)
+        names = [link.joint for link in self.skeleton.joints]
+        return hand_spec(names, self.skeleton.fingers, self.control.period_s)
 
     @property
     def substeps(self) -> int:
         return round(self.control.period_s * self.simulation.rate_hz)
 
     @property
-    def low(self) -> Floats:
-        j = self.joints
-        return np.tile([-j.sway_rad, j.lean_min_rad, j.curl_min_rad], FINGERS)
+    def stride_rad(self) -> float:
+        """How far the guard lets a target move in a period."""
+        return self.limits.max_speed_rad_s * self.control.period_s
 
     @property
-    def rest(self) -> Floats:
-        return np.tile([0.0, self.joints.lean_rest_rad, self.joints.curl_rest_rad], FINGERS)
+    def home(self) -> list[float]:
+        """Where the object's centre begins."""
+        if self.start.position_m is None:
+            raise ValueError("the hand has no start yet: its Problem finds one")
+        return self.start.position_m
 
-    @property
-    def high(self) -> Floats:
-        j = self.joints
-        return np.tile([j.sway_rad, j.lean_max_rad, j.curl_max_rad], FINGERS)
-
-    def skeleton(self, angles: Floats) -> Floats:
-        """The base, knee and tip of the finger on the x axis, for its sway, lean and curl."""
-        f, (sway, lean, curl) = self.fingers, angles
-        bends = np.array([lean, lean + curl])
-        along = [-np.sin(bends), -math.sin(sway) * np.cos(bends), math.cos(sway) * np.cos(bends)]
-        links = np.transpose(along) * [[f.lower_length_m], [f.upper_length_m]]
-        return np.cumsum([[f.base_radius_m, 0, -self.palm.thickness_m / 2], *links], axis=0)
-
-    def _gap_m(self, angles: Floats) -> float:
-        """From the middle of the palm to the nearest part of a finger at the cube's height."""
-        base, knee, tip = self.skeleton(angles)
-        x_m, _, z_m = np.vstack([np.linspace(base, knee, 12), np.linspace(knee, tip, 12)]).T
-        level = (z_m >= 0) & (z_m <= self.cube.edge_m + self.fingers.radius_m)
-        return float(x_m[level].min(initial=math.inf)) - self.fingers.radius_m
+    def rim_m(self, home: list[float]) -> float:
+        """From there to the outside of the furthest finger's base."""
+        furthest_m = max(math.dist(base[:2], home[:2]) for base in self.skeleton.bases)
+        return max(furthest_m + self.skeleton.finger_radius_m, self.held.width_m / 2)
 
 
 def load_hand(source: str | Path = DEFAULT_HAND) -> Hand:

@@ -1,28 +1,15 @@
-"""What a hand measures and is told, and what a policy makes of that.
+"""What a hand measures and is told, and what a policy makes of that."""
 
-The frame is the palm's: z is up from its face, and finger 0 stands on the x axis. The others follow
-anticlockwise.
-"""
-
+import re
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..interfaces import Channel, Floats, Spec
-from .rotations import from_quaternion, turn_between
-
-FINGERS = 4
-JOINTS = [f"{joint}{finger}" for finger in range(FINGERS) for joint in ("sway", "lean", "curl")]
-# The cube's faces, by their normals in its own frame, and the colours that they are drawn in.
-FACES = {
-    (1, 0, 0): (230, 115, 26),
-    (-1, 0, 0): (211, 47, 47),
-    (0, 1, 0): (31, 102, 193),
-    (0, -1, 0): (46, 160, 90),
-    (0, 0, 1): (245, 200, 40),
-    (0, 0, -1): (150, 90, 190),
-}
+from .rotations import from_quaternion, turn_between, turned
 
 
 def _pose(name: str) -> tuple[Channel, ...]:
@@ -30,76 +17,123 @@ def _pose(name: str) -> tuple[Channel, ...]:
     return *position, *(Channel(f"{name}_q{axis}", "") for axis in "xyzw")
 
 
-def hand_spec(period_s: float) -> Spec:
+def hand_spec(joints: Sequence[str], fingers: int, period_s: float) -> Spec:
     """Each motor is a servo. A command moves its target, and sets the torque that all may use."""
+    # They head a recording's columns, where no spreadsheet may take one for a formula.
+    names = [re.sub(r"^(?![a-zA-Z])", "joint_", re.sub(r"\W", "_", each)) for each in joints]
+    names = [f"{name}_{i}" if names.count(name) > 1 else name for i, name in enumerate(names)]
     measured = (
         *_pose("cube"),
-        *(Channel(joint, "rad") for joint in JOINTS),
-        *(Channel(f"{joint}_target", "rad") for joint in JOINTS),
-        *(Channel(f"touch{finger}", "") for finger in range(FINGERS)),
+        *(Channel(name, "rad") for name in names),
+        *(Channel(f"{name}_target", "rad") for name in names),
+        *(Channel(f"touch{finger}", "") for finger in range(fingers)),
     )
-    command = *(Channel(joint, "rad_s") for joint in JOINTS), Channel("torque", "n_m")
+    command = *(Channel(name, "rad_s") for name in names), Channel("torque", "n_m")
     return Spec("hand", measured, command, period_s, setpoint=_pose("goal"))
 
 
-class Reading(NamedTuple):
-    position: Floats  # of the cube's centre
-    orientation: Floats  # a quaternion, xyzw
-    angles: Floats
-    targets: Floats
-    touch: Floats  # 1 for each finger that presses on the cube
-    goal: Floats  # position and orientation, if a setpoint follows the measurements
+def _slices(*sizes: int) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+
+
+class Seen(NamedTuple):
+    """Where each thing stands among the measurements, and the setpoint after them."""
+
+    position: slice  # of the object's centre
+    orientation: slice  # a quaternion, xyzw
+    angles: slice
+    targets: slice
+    touch: slice  # 1 for each finger that presses on the object
+    goal_position: slice
+    goal_orientation: slice
 
     @classmethod
-    def of(cls, values: Floats) -> Self:
-        return cls(values[:3], values[3:7], values[7:19], values[19:31], values[31:35], values[35:])
+    def of(cls, spec: Spec) -> Self:
+        joints = len(spec.command) - 1
+        return cls(*_slices(3, 4, joints, joints, len(spec.measured) - 7 - 2 * joints, 3, 4))
 
 
-# The parts of an observation.
-ANGLES, LEADS, TOUCH = slice(0, 12), slice(12, 24), slice(24, 28)  # a lead is target less angle
-POSITION, VELOCITY, SPIN = slice(28, 31), slice(31, 34), slice(34, 37)
-TO_MOVE, TO_TURN = slice(37, 40), slice(40, 43)  # to reach the goal
-HARMONICS = slice(43, 53)  # real and imaginary parts, of orders 0 to 4
-ONE = 53
-SIZE = 54
+class Observed(NamedTuple):
+    """Where each thing stands in an observation."""
 
-_ORDERS = np.arange(5)[:, None]
-
-
-def harmonics(orientation: Floats) -> Floats:
-    """A cube's orientation, in smooth numbers that are the same whichever face is up.
-
-    Turning it by an angle about z multiplies the one of order m by exp(i m angle).
-    """
-    x, y, z = from_quaternion(orientation)
-    return np.asarray(((x + 1j * y) ** _ORDERS * z ** (4 - _ORDERS)).sum(axis=1).view(np.float64))
+    angles: slice
+    leads: slice  # each target less its angle
+    touch: slice
+    position: slice
+    velocity: slice
+    spin: slice
+    to_move: slice  # to reach the goal
+    to_turn: slice
+    harmonics: slice
+    one: slice
+    goal: slice  # its harmonics, and the turn that is left as a matrix
 
 
 class HandObserver:
-    def __init__(self, spec: Spec) -> None:
-        self._period_s = spec.period_s
-        self._before: Reading | None = None
+    """The object's orientation comes as smooth numbers that are the same for poses that look alike.
+
+    They are its harmonics: (x + iy)^m z^(order - m) for each m, of so many of its `axes`, z last.
+    An even order cannot tell an axis from its reverse. At order 4 the axes are summed, as a cube's
+    are all alike.
+    """
+
+    def __init__(self, spec: Spec, order: int = 4, axes: int = 3, sees_goal: int = 0) -> None:
+        if not (0 <= order <= 4 and 0 <= axes <= 3):
+            raise ValueError(f"it has harmonics of order {order}, for {axes} axes")
+        self._period_s, self._seen = spec.period_s, Seen.of(spec)
+        self._powers = [(m, order - m) for m in range(order + 1)]
+        own = range(3 - axes, 3)
+        self._alike = [own] if order == 4 else [[axis] for axis in own]
+        self._sees_goal, self._size = sees_goal, len(spec.measured) + len(spec.setpoint)
+        joints, touch = len(spec.command) - 1, self._seen.touch
+        count = 2 * len(self._powers) * len(self._alike)
+        sizes = joints, joints, touch.stop - touch.start, 3, 3, 3, 3, 3, count, 1
+        self.parts = Observed(*_slices(*sizes, (count + 9) * bool(sees_goal)))
+        self.reset()
 
     def reset(self) -> None:
-        self._before = None
+        self._before: list[float] = []
 
     def observe(self, measured: ArrayLike, previous: Floats) -> Floats:
-        values = np.array(measured, np.float64)
-        if values.shape != (42,):
-            raise ValueError(f"a hand takes 35 measurements and a goal of 7, not {values.shape}")
-        now = Reading.of(values)
+        values, at, period_s = np.asarray(measured, np.float64), self._seen, self._period_s
+        if values.shape != (self._size,):
+            raise ValueError(
+                f"this hand takes {self._size - 7} measurements and a goal of 7, not {values.shape}"
+            )
+        now = values.tolist()  # for so few values, plain floats are quicker than numpy
         before, self._before = self._before or now, now
-        return np.concatenate(
-            [
-                now.angles,
-                now.targets - now.angles,
-                now.touch,
-                now.position,
-                (now.position - before.position) / self._period_s,
-                turn_between(before.orientation, now.orientation) / self._period_s,
-                now.goal[:3] - now.position,
-                turn_between(now.orientation, now.goal[3:]),
-                harmonics(now.orientation),
-                [1.0],
+        position, orientation, angles = now[at.position], now[at.orientation], now[at.angles]
+        to_turn = turn_between(orientation, now[at.goal_orientation])
+        observation = [
+            *angles,
+            *_less(now[at.targets], angles),
+            *now[at.touch],
+            *position,
+            *[each / period_s for each in _less(position, before[at.position])],
+            *[each / period_s for each in turn_between(before[at.orientation], orientation)],
+            *_less(now[at.goal_position], position),
+            *to_turn,
+            *self._harmonics(orientation),
+            1.0,
+        ]
+        if self._sees_goal:
+            observation += self._harmonics(now[at.goal_orientation])
+            observation += [
+                x for row in from_quaternion(turned((0, 0, 0, 1), to_turn)) for x in row
             ]
-        )
+        return np.array(observation)
+
+    def _harmonics(self, orientation: list[float]) -> list[float]:
+        x, y, z = from_quaternion(orientation)
+        found: list[float] = []
+        for axes in self._alike:
+            for across, up in self._powers:
+                total = 0j
+                for axis in axes:
+                    total += complex(x[axis], y[axis]) ** across * z[axis] ** up
+                found += total.real, total.imag
+        return found
+
+
+def _less(these: list[float], those: list[float]) -> list[float]:
+    return [this - that for this, that in zip(these, those, strict=True)]

@@ -1,4 +1,4 @@
-"""The hand's tasks. Each judges from the sensors, and its setpoint is a pose for the cube."""
+"""The hand's tasks. Each judges from the sensors, and its setpoint is a pose for the object."""
 
 import math
 from abc import abstractmethod
@@ -9,48 +9,57 @@ from numpy.random import Generator
 from ..angles import wrap
 from ..interfaces import Floats, Outcome, Sample, Task, Verdict
 from .file import Hand
-from .rotations import from_quaternion, turned
-from .sensing import Reading
+from .rotations import from_quaternion, turn_between, turn_upright, turned
+from .sensing import Seen
 
 MOST_TILT_RAD = 0.8
 LEVEL_RAD = 0.15
 
 
 class HandTask(Task):
-    """Fails when the cube is dropped, and counts what the fingers do."""
+    """Fails when the object is dropped, and counts what the fingers do."""
 
     SECONDS = math.inf
     MAY_TILT = False
     DROP_COST = 1.0
-    TILT_COST = 0.0  # for a step at a radian past level: tipping over is too rare to learn from
+    # Mishaps are too rare to learn from, so a step on the way to one may cost as well.
+    TILT_COST = 0.0  # at a radian past level
+    ASTRAY_COST = 0.0  # at the rim, and in practice alone
 
     def __init__(self, hand: Hand, rng: Generator, seconds: float | None = None) -> None:
         self._hand, self._rng, self.practice = hand, rng, False
-        self._seconds = seconds or self.SECONDS
+        self._seconds, self._seen = seconds or self.SECONDS, Seen.of(hand.spec)
+        self._home, self._rim_m = hand.home, hand.rim_m(hand.home)
+        self._lowest_m = hand.home[2] - hand.held.foot_m + min(hand.held.extents_m) / 6
+        self._may_tilt = self.MAY_TILT or hand.held.shape == "ball"
 
     @abstractmethod
-    def _pursue(self, before: Reading) -> Verdict:
-        """Judge a step that has left the cube in the hand."""
+    def _pursue(self) -> Verdict:
+        """Judge a step that has left the object in the hand."""
 
     def reset(self, sample: Sample) -> None:
         self._take(sample)
-        self.contacts: list[int] = []  # fingers on the cube, at each step
+        self.contacts: list[int] = []  # fingers on the object, at each step
         self.penetrations_m: list[float] = []
-        self._has_touched = self._now.touch > 0
+        self._has_touched = list(self._touching)
         self._regrasps = self._goals = self._drops = 0
         self._turn_rad = 0.0
 
     def judge(self, sample: Sample, limited: bool) -> Verdict:
-        before, yaw_rad = self._now, self._yaw_rad
+        orientation, yaw_rad, touched = self._orientation, self._yaw_rad, self._touching
         self._take(sample)
         self._turned_rad = wrap(self._yaw_rad - yaw_rad)
-        self._count(before, sample)
+        if self._may_tilt:  # and upside down, it has no yaw
+            self._turned_rad = turn_between(orientation, self._orientation)[2]
+        self._count(touched, sample)
         if mishap := self._mishap():
             self._drops = 1
-            return Verdict(-self.DROP_COST, Outcome.FAILED, mishap)
-        verdict, tilt_rad = self._pursue(before), math.acos(max(-1.0, min(1.0, self._axes[2, 2])))
-        cost = self.TILT_COST * max(0.0, tilt_rad - LEVEL_RAD)
-        verdict = verdict._replace(reward=verdict.reward - cost)
+            return Verdict(-self._caution() * self.DROP_COST, Outcome.FAILED, mishap)
+        verdict, cost = self._pursue(), self.practice * self.ASTRAY_COST * self._astray**2
+        if not self._may_tilt:
+            cost += self.TILT_COST * max(0.0, self._tilt_rad - LEVEL_RAD)
+        if cost:
+            verdict = verdict._replace(reward=verdict.reward - self._caution() * cost)
         if verdict.outcome is None and sample.time_s > self._seconds - 1e-6:
             return Verdict(verdict.reward, Outcome.COMPLETED, "its time was up")
         return verdict
@@ -63,26 +72,34 @@ class HandTask(Task):
             "regrasps": self._regrasps,
         }
 
-    def _take(self, sample: Sample) -> None:
-        self._now, self._time_s = Reading.of(sample.measured), sample.time_s
-        self._axes = axes = from_quaternion(self._now.orientation)  # the cube's, as columns
-        self._yaw_rad = math.atan2(axes[1, 0] - axes[0, 1], axes[0, 0] + axes[1, 1])
+    def _caution(self) -> float:
+        """What those costs are multiplied by."""
+        return 1.0
 
-    def _count(self, before: Reading, sample: Sample) -> None:
-        touching = self._now.touch > 0
-        self.contacts.append(int(touching.sum()))
-        self._regrasps += int((touching & (before.touch == 0) & self._has_touched).sum())
-        self._has_touched |= touching
+    def _take(self, sample: Sample) -> None:
+        measured, at, self._time_s = sample.measured.tolist(), self._seen, sample.time_s
+        self._position, self._orientation = measured[at.position], measured[at.orientation]
+        self._touching = [touch > 0 for touch in measured[at.touch]]
+        self._axes = x, y, z = from_quaternion(self._orientation)  # the object's, as columns
+        self._yaw_rad = math.atan2(y[0] - x[1], x[0] + y[1])
+        self._tilt_rad = math.atan2(math.hypot(z[0], z[1]), z[2])
+        self._astray = math.dist(self._position[:2], self._home[:2]) / self._rim_m
+
+    def _count(self, touched: list[bool], sample: Sample) -> None:
+        self._held_before = sum(touched)
+        self.contacts.append(sum(self._touching))
+        for finger, touches in enumerate(self._touching):
+            if touches and not touched[finger]:
+                self._regrasps += self._has_touched[finger]
+                self._has_touched[finger] = True
         if sample.audit:
             self.penetrations_m.append(sample.audit["penetration_m"])
 
     def _mishap(self) -> str | None:
-        (x_m, y_m, z_m), fingers = self._now.position.tolist(), self._hand.fingers
-        astray = math.hypot(x_m, y_m) > fingers.base_radius_m + fingers.radius_m
-        if astray or z_m < self._hand.cube.edge_m / 6:
-            return "the cube was dropped"
-        if not self.MAY_TILT and self._axes[2, 2] < math.cos(MOST_TILT_RAD):
-            return "the cube tipped over"
+        if self._astray > 1 or self._position[2] < self._lowest_m:
+            return "the object was dropped"
+        if self._tilt_rad > MOST_TILT_RAD and not self._may_tilt:
+            return "the object tipped over"
         return None
 
 
@@ -106,7 +123,7 @@ class GoalTask(HandTask):
 
     @abstractmethod
     def _error(self) -> float:
-        """How far off the goal the cube is, in tolerances."""
+        """How far off the goal the object is, in tolerances."""
 
     def reset(self, sample: Sample) -> None:
         super().reset(sample)
@@ -116,7 +133,7 @@ class GoalTask(HandTask):
         self._choose()
         self._off, self._set_s, self._arrived_s = self._error(), self._time_s, math.inf
 
-    def _pursue(self, before: Reading) -> Verdict:
+    def _pursue(self) -> Verdict:
         was_off, self._off = self._off, self._error()
         reward = self.PAY * (was_off - self._off)
         self._turn_rad += self._turned_rad
@@ -141,16 +158,16 @@ class Slide(GoalTask):
     PAY = 0.5
 
     def _choose(self) -> None:
-        self._point = self._now.position[:2]
-        reach_m = max(self._hand.cube.edge_m / 3, 2 * self.TOLERANCE_M)
+        self._point = self._position[:2]
+        reach_m = max(self._hand.held.width_m / 3, 2 * self.TOLERANCE_M)
         while self._error() < 2:  # no goal comes free
-            self._point = self._rng.uniform(-reach_m, reach_m, 2)
+            self._point = (self._home[:2] + self._rng.uniform(-reach_m, reach_m, 2)).tolist()
 
     def _error(self) -> float:
-        return math.dist(self._point, self._now.position[:2]) / self.TOLERANCE_M
+        return math.dist(self._point, self._position[:2]) / self.TOLERANCE_M
 
     def setpoint(self) -> Floats:
-        return np.concatenate([self._point, self._now.position[2:], self._now.orientation])
+        return np.array([*self._point, self._position[2], *self._orientation])
 
 
 class Reorient(GoalTask):
@@ -160,14 +177,14 @@ class Reorient(GoalTask):
     DROP_COST = 0.0  # a beginner would learn to freeze, and an expert has its future pay to lose
 
     @abstractmethod
-    def _to_turn(self) -> Floats:
+    def _to_turn(self) -> list[float]:
         """The shortest turn that meets the goal."""
 
     def _error(self) -> float:
         return math.hypot(*self._to_turn()) / self.TOLERANCE_RAD
 
     def setpoint(self) -> Floats:
-        return np.concatenate([self._now.position, turned(self._now.orientation, self._to_turn())])
+        return np.array(self._position + turned(self._orientation, self._to_turn()))
 
 
 class Turn(Reorient):
@@ -176,8 +193,8 @@ class Turn(Reorient):
     def _choose(self) -> None:
         self._goal_rad = self._yaw_rad + self._rng.uniform(0.8, math.tau - 0.8)
 
-    def _to_turn(self) -> Floats:
-        return np.array([0, 0, wrap(self._goal_rad - self._yaw_rad)])
+    def _to_turn(self) -> list[float]:
+        return [0, 0, wrap(self._goal_rad - self._yaw_rad)]
 
 
 class Pivot(Reorient):
@@ -185,52 +202,87 @@ class Pivot(Reorient):
 
     def _choose(self) -> None:
         upright = np.abs(self._axes[2]).argmax()
-        self._face = np.eye(3)[(upright + self._rng.integers(1, 3)) % 3] * self._rng.choice([-1, 1])
+        self._axis = int(upright + self._rng.integers(1, 3)) % 3
+        self._side = int(self._rng.choice([-1, 1]))
 
-    def _to_turn(self) -> Floats:
-        x, y, z = (self._axes @ self._face).tolist()
-        sine = math.hypot(x, y)
-        return np.multiply([y, -x, 0], math.atan2(sine, z) / (sine or 1))
+    def _to_turn(self) -> list[float]:
+        return turn_upright([self._side * row[self._axis] for row in self._axes])
+
+
+class Orient(Reorient):
+    """Each goal is a uniformly random orientation."""
+
+    MAY_TILT = True
+    ALLOWED_S = 15.0
+
+    def _choose(self) -> None:
+        drawn = self._rng.standard_normal(4)
+        self._goal = (drawn / np.linalg.norm(drawn)).tolist()
+
+    def _to_turn(self) -> list[float]:
+        return turn_between(self._orientation, self._goal)
+
+
+class PublishedOrient(Orient):
+    """By the rule of OpenAI and others (2018)."""
+
+    HOLD_S = 0.0
+    ALLOWED_S = 80.0
 
 
 class Spin(HandTask):
-    """Keep the cube turning anticlockwise."""
+    """Keep the object turning anticlockwise.
+
+    A beginner that is charged much learns to hold still. So in practice the costs grow with its
+    skill: the pace that it has been keeping, over many episodes.
+    """
 
     SECONDS = 20.0
     PAY = 2.0  # for a radian
     DROP_COST = 2.0
     TILT_COST = 0.8
-    _AHEAD = np.array([0, 0, 0.4])
+    ASTRAY_COST = 0.4
+    PACE_RAD_S = 0.9
+    CAUTION = 0.5, 2.5  # of a beginner, and at full pace
+    _AHEAD = 0, 0, 0.4
+    _skill = 0.0
 
-    def _pursue(self, before: Reading) -> Verdict:
+    def _pace(self) -> float:
+        """This step's, from -1 to 1."""
+        pace = self._turned_rad / (self.PACE_RAD_S * self._hand.control.period_s)
+        pace = max(-1.0, min(pace, 1.0))
+        self._skill += (pace - self._skill) / 2000
+        return pace
+
+    def _by_skill(self, least: float, most: float) -> float:
+        return least + (most - least) * max(0.0, self._skill)
+
+    def _caution(self) -> float:
+        return self._by_skill(*self.CAUTION) if self.practice else 1.0
+
+    def _pursue(self) -> Verdict:
+        self._pace()
         self._turn_rad += self._turned_rad
         return Verdict(self.PAY * self._turned_rad)
 
     def setpoint(self) -> Floats:
-        return np.concatenate([self._now.position, turned(self._now.orientation, self._AHEAD)])
+        return np.array(self._position + turned(self._orientation, self._AHEAD))
 
 
 class Gait(Spin):
-    """Forward turning counts only between two samples that both have two fingers on the cube.
+    """Forward turning counts only between two samples that both have two fingers on it.
 
     The reward is softer: all turning pays, up to a steady pace, and each step with too few fingers
-    costs. A beginner that is charged much learns to hold still, so in practice the charge grows
-    with the pace that it has been keeping, over many episodes.
+    costs.
     """
 
-    PACE_RAD_S = 0.9
     PACE_PAY = 0.6
     DROP_COST = 6.0
-    TILT_COST = 0.0
     LETTING_GO_COSTS = 0.1, 1.3  # for a beginner, and at full pace
-    _skill = 0.0
 
-    def _pursue(self, before: Reading) -> Verdict:
+    def _pursue(self) -> Verdict:
         held = self.contacts[-1] >= 2
-        counts = held and before.touch.sum() >= 2
+        counts = held and self._held_before >= 2
         self._turn_rad += self._turned_rad if counts else min(0.0, self._turned_rad)
-        pace = self._turned_rad / (self.PACE_RAD_S * self._hand.control.period_s)
-        pace = max(-1.0, min(pace, 1.0))
-        self._skill += (pace - self._skill) / 2000
-        cost = np.interp(self._skill if self.practice else 1, (0, 1), self.LETTING_GO_COSTS)
-        return Verdict(self.PACE_PAY * pace - float(cost) * (not held))
+        cost = self._by_skill(*self.LETTING_GO_COSTS) if self.practice else self.LETTING_GO_COSTS[1]
+        return Verdict(self.PACE_PAY * self._pace() - cost * (not held))

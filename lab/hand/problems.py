@@ -1,7 +1,9 @@
 """The hand's problems, and each agent's default settings for them."""
 
+import json
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
@@ -10,16 +12,19 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.random import Generator
 
+from ...controller.errors import BadInput
 from ...controller.hand import tasks
+from ...controller.hand.claw import Claw
 from ...controller.hand.file import Hand
 from ...controller.hand.guard import HandGuard
 from ...controller.interfaces import Plant, Task
 from ...controller.recording import load_recording
 from ...policies.encoding import Encoding
 from ...policies.file import TrainedPolicy
-from ...policies.hand.encodings import HandEncoding
+from ...policies.hand.encodings import HandEncoding, limit_for, observer_for
+from ...policies.hand.symmetries import Image, find_images
 from ...policies.neural import dqn_settings
-from ...policies.registry import Part
+from ...policies.policy import FrozenPolicy
 from ...policies.tabular import q
 from ..budget import K, ReturnBudget
 from ..deploy import open_bench
@@ -28,7 +33,7 @@ from ..problem import Played, Problem, Purpose, Recipe
 from ..report.drawing import Drawing
 from .plots import HandPlots
 
-LANES = 12  # each is a PyBullet of its own, of 30 MB
+LANES = 16  # each is a PyBullet of its own, of 30 MB
 SHORT_S = 20.0  # of an episode for practice or validation
 
 
@@ -36,7 +41,7 @@ class HandProblem(Problem):
     description = Hand
     rig: Hand
     trains_on = evaluates_on = shown_on = ("pybullet",)
-    observer, practice_s, is_slow = Part("hand"), SHORT_S, True
+    practice_s, is_slow, guards_limit = SHORT_S, True, False
     best_agent = "dqn"  # its steps are dear, and replay makes the most of each
 
     task_class: ClassVar[type[tasks.HandTask]]
@@ -45,7 +50,13 @@ class HandProblem(Problem):
     threshold: float  # the validation return below which a network has not learned it
 
     def __init__(self, rig: Hand) -> None:
-        self.rig, self.spec = rig, rig.spec
+        if not (rig.start.position_m and rig.start.angles_rad):
+            require_extra("pybullet", "bullet", "The hand")
+            from ...sim.hand.start import with_start
+
+            rig = with_start(rig)
+        self.rig, self.spec, self.limit = rig, rig.spec, limit_for(rig)
+        self.observer = observer_for(rig, sees_goal=issubclass(self.task_class, tasks.Orient))
 
     def task(self, seconds: float | None = None, rng: Generator | None = None) -> Task:
         return self.task_class(self.rig, np.random.default_rng(rng), seconds)
@@ -69,10 +80,25 @@ class HandProblem(Problem):
         return HandPlant(self.rig, rng, varied=purpose is not Purpose.RUN, gui=gui)
 
     def encoding(self) -> Encoding:
-        """Only our own tasks are known to be the same after a quarter turn."""
-        task = self.task(None, Purpose.TUNING.rng(0))
-        is_ours = type(task).__module__ == tasks.__name__
-        return HandEncoding(self.rig, self.strength, not isinstance(task, tasks.Spin), is_ours)
+        return HandEncoding(self.rig, self.observer, self.strength, self._has_goals, self._images)
+
+    @cached_property
+    def _has_goals(self) -> bool:
+        return not isinstance(self.task(None, Purpose.TUNING.rng(0)), tasks.Spin)
+
+    @cached_property
+    def _images(self) -> list[Image]:
+        """Only our own tasks are known to be the same when the hand is turned."""
+        if type(self.task(None, Purpose.TUNING.rng(0))).__module__ != tasks.__name__:
+            return []
+        return find_images(self.rig, mirrors=self._has_goals and self.rig.held.shape != "mesh")
+
+    def require_rule_of(self, policy: FrozenPolicy) -> None:
+        super().require_rule_of(policy)
+        if policy.observer != self.observer:
+            raise BadInput(
+                f"the policy sees another kind of object or goal than {self.name} has on this hand."
+            )
 
     def recipe(self, agent: str, on: str) -> Recipe:
         recipe, periods = super().recipe(agent, on), self.spec.period_s / 0.1
@@ -87,28 +113,43 @@ class HandProblem(Problem):
                 lanes=LANES,
             )
             return recipe.tuned(table, _budget(80 * K, threshold=10))
+        steps = round(self.steps * self._effort, -4)
         if agent == "dqn":
+            is_large = self._effort > 1 or issubclass(self.task_class, tasks.Reorient)
             settings = dqn_settings.Settings(
                 lanes=LANES,
-                width=128,
+                width=192 if is_large else 128,
                 dueling=True,
+                double=False,  # the online network's 13 choices are too noisy at this rate
                 discount=0.93**periods,
-                n_step=2,
-                reward_scale=0.3,
-                rate=1.5e-3,
-                steps_per_update=4,
-                target_lag=50,
-                replay=self.steps // 3,
+                n_step=3,
+                reward_scale=0.15 if issubclass(self.task_class, tasks.Reorient) else 0.3,
+                optimiser="soap",
+                rate=3e-3,
+                batch=512,
+                steps_per_update=LANES,  # which takes about as long as their physics
+                target_lag=12,
+                replay=min(int(steps), 300 * K),
                 epsilon=0.1,
                 epsilon_steps=20 * K,
             )
-            if issubclass(self.task_class, tasks.Reorient):  # more to learn, from larger rewards
-                settings = replace(settings, width=192, n_step=3, reward_scale=0.15, rate=1e-3)
             recipe = recipe._replace(settings=settings)
-        return recipe._replace(budget=_budget(self.steps, self.threshold))
+        threshold = self.threshold if self._is_tuned else self.threshold / 4
+        return recipe._replace(budget=_budget(int(steps), threshold))
+
+    @property
+    def _is_tuned(self) -> bool:
+        return isinstance(self.rig, Claw) and self.rig.fingers.count == 4 and bool(self.rig.cube)
+
+    @property
+    def _effort(self) -> float:
+        """Times the claw's steps, by the joints that no symmetry makes alike. The claw has 3."""
+        turns = 1 + sum(not image.is_mirrored for image in self._images)
+        unlike = len(self.rig.skeleton.driven) / turns
+        return 1.0 if self._is_tuned else max(3.0, math.pow(unlike / 3, 1.5))
 
     def plots(self) -> HandPlots:
-        return HandPlots(self.rig, self.spec)
+        return _plots(self.rig.model_dump_json())
 
     def draw_policy(self, policy: TrainedPolicy) -> Drawing:
         with TemporaryDirectory() as folder, open_bench(self, "pybullet") as bench:
@@ -138,24 +179,46 @@ class HandProblem(Problem):
 
 
 class Slide(HandProblem):
-    name, task_class, steps, threshold = "hand-slide", tasks.Slide, 120 * K, 80
+    name, task_class, steps, threshold = "hand-slide", tasks.Slide, 80 * K, 80
 
 
 class Turn(HandProblem):
-    name, task_class, steps, threshold = "hand-turn", tasks.Turn, 200 * K, 100
+    name, task_class, steps, threshold = "hand-turn", tasks.Turn, 120 * K, 100
 
 
 class Pivot(HandProblem):
-    name, task_class, steps, threshold = "hand-pivot", tasks.Pivot, 360 * K, 60
+    name, task_class, steps, threshold = "hand-pivot", tasks.Pivot, 240 * K, 60
     strength = 1.0
 
 
+class Orient(HandProblem):
+    name, task_class, steps, threshold = "hand-orient", tasks.Orient, 2000 * K, 30
+    strength = 1.0
+
+    def __init__(self, rig: Hand, published: bool = False) -> None:
+        super().__init__(rig)
+        self._published = published
+
+    def task(self, seconds: float | None = None, rng: Generator | None = None) -> Task:
+        kind = tasks.PublishedOrient if self._published else self.task_class
+        return kind(self.rig, np.random.default_rng(rng), seconds)
+
+
 class Spin(HandProblem):
-    name, task_class, steps, threshold = "hand-spin", tasks.Spin, 160 * K, 50
+    name, task_class, steps, threshold = "hand-spin", tasks.Spin, 100 * K, 50
+    practice_s = 8.0
 
 
 class Gait(HandProblem):
-    name, task_class, steps, threshold = "hand-gait", tasks.Gait, 200 * K, 40
+    name, task_class, steps, threshold = "hand-gait", tasks.Gait, 160 * K, 40
+    practice_s = 8.0
+
+
+@lru_cache(maxsize=1)
+def _plots(described: str) -> HandPlots:
+    """Frame after frame is drawn by one camera, which a Problem could not be pickled with."""
+    hand = Hand.of(json.loads(described))
+    return HandPlots(hand, hand.spec)
 
 
 def _budget(steps: int, threshold: float) -> ReturnBudget:
@@ -163,8 +226,8 @@ def _budget(steps: int, threshold: float) -> ReturnBudget:
     return ReturnBudget(
         steps=steps,
         least_steps=steps,
-        check_every=40 * K,
+        check_every=max(40 * K, steps // 10),
         restart_every=steps,
-        validation=LANES,
+        validation=12,
         threshold=threshold,
     )

@@ -66,14 +66,14 @@ class Window:
     def machine(self) -> Markup:
         last, problem = self.rows[-1], self.problem
         has_frames = problem and type(problem).draw_frame is not Problem.draw_frame
-        if not has_frames and self._pixels is None:
+        if self.plots.has_sketch and not has_frames and self._pixels is None:
             return self.plots.sketch(self._episode()).svg()
         measured, setpoint = np.split(np.array(last.seen), [len(self._spec.measured)])
         measured = measured if self._pixels is None else self._pixels
         time_s, file = last.time_s or 0.0, io.BytesIO()
         tick, applied = round(time_s / self._spec.period_s), np.array(last.sent)
         sample = Sample(tick, time_s, last.host_time_s, measured, applied, setpoint=setpoint)
-        image = problem.draw_frame(sample) if problem else self.plots.frame(sample)
+        image = problem.draw_frame(sample) if problem and has_frames else self.plots.frame(sample)
         image.save(file, "png", compress_level=1)
         tag = Markup('<img alt="the machine" src="data:image/png;base64,{}">')
         return tag.format(base64.b64encode(file.getvalue()).decode())

@@ -24,6 +24,7 @@ class Plots:
     """A machine's own may change `traces`, `sketch` and `decisions`, which serve both."""
 
     clock = "time (s)"
+    has_sketch = True  # or else `frame` alone draws the machine
     about_decisions = "The command, with all else at rest in the middle of its range."
 
     def __init__(self, spec: Spec) -> None:

@@ -30,7 +30,10 @@ def distil(teacher: Network, width: int, rollouts: Rollouts, rng: Generator) -> 
     """For one command channel."""
     pupil = Network.random(teacher.inputs, width, teacher.actions, rng)
     mlp, seen = Mlp(pupil.layers), visit(teacher, rollouts, 2 * STEPS)
-    soap, temperature = Soap(mlp), TEMPERATURE * np.median(np.ptp(teacher.values(seen), axis=-1))
+    soap, temperature = (
+        Soap(mlp.weights, mlp.slopes),
+        TEMPERATURE * np.median(np.ptp(teacher.values(seen), axis=-1)),
+    )
     lessons = np.empty((0, len(teacher.inputs.limits) + 1 + teacher.actions.size), np.float32)
     for update in range(ROUNDS * UPDATES):
         if update % UPDATES == 0:

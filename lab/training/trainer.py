@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from ...controller.errors import BadInput, Unsuited
 from ...policies.file import Origin, TrainedPolicy, Validation
-from ...policies.learner import Diverged, Imitator, Learner
+from ...policies.learner import Diverged, Imitator, Learner, Replayer
 from ...policies.registry import rule_from
 from ...policies.rule import Rule, Tensors, nest, part
 from ..live.news import Curve
@@ -26,7 +26,7 @@ from ..rollouts import Rollouts, play
 from .audience import Audience
 from .checkpoint import Checkpoint, Checkpoints, Progress
 from .teachers import Teachers
-from .workers import SharedRollouts, started
+from .workers import SharedRollouts, Worker, started
 
 
 class _Finished(Exception):
@@ -207,8 +207,11 @@ class Training:
         if not isinstance(learner, Learner):
             self._consider(learner)
             raise _Finished
+        workers = self._workers
+        if isinstance(learner, Replayer) and not self._ray_address:
+            workers = workers[1:] or workers  # this process is busy with replay
         practice = partial(
-            self._rollouts, self._practised, Purpose.PRACTICE, practice_rng, learner.lanes
+            self._rollouts, self._practised, Purpose.PRACTICE, practice_rng, learner.lanes, workers
         )
         if taught and isinstance(learner, Imitator) and not self._resumed:
             steps = self.recipe.settings.teacher_steps
@@ -230,22 +233,27 @@ class Training:
             raise _Finished
         progress.restarted = progress.steps
 
-    def _rollouts(self, problem: Problem, purpose: Purpose, rng: Generator, lanes: int) -> Rollouts:
+    def _rollouts(
+        self, problem: Problem, purpose: Purpose, rng: Generator, lanes: int, workers: list[Worker]
+    ) -> Rollouts:
         make = partial(problem.rollouts, self.on, purpose)
-        return (
-            SharedRollouts(self._workers, make, rng, lanes) if problem.is_slow else make(rng, lanes)
-        )
+        return SharedRollouts(workers, make, rng, lanes) if problem.is_slow else make(rng, lanes)
 
     def _practise(self, learner: Learner, rollouts: Rollouts, steps: int) -> None:
         self._stop_if_asked()
         if not rollouts.practise(learner, steps):
+            replayer = learner if isinstance(learner, Replayer) else None
             for taken in range(0, steps, learner.lanes):
                 self._stop_if_asked()
                 if self.interrupted:  # before any validation: keep what there is
                     steps = taken
                     break
                 self._audience.glimpse(learner, self.progress.steps + taken)
-                learner.learn(rollouts.step(learner.explore(rollouts.observations)))
+                commands = learner.explore(rollouts.observations)
+                if isinstance(rollouts, SharedRollouts) and replayer:
+                    replayer.remember(rollouts.step(commands, meanwhile=replayer.replay))
+                else:
+                    learner.learn(rollouts.step(commands))
         self.progress.steps += steps
         for trial in rollouts.trials:
             self.progress.trials += 1
@@ -284,7 +292,8 @@ class Training:
             )
         rounds = math.ceil(episodes / problem.most_lanes)
         lanes = math.ceil(episodes / rounds)
-        with closing(self._rollouts(problem, Purpose.VALIDATION, rng, lanes)) as rollouts:
+        opened = self._rollouts(problem, Purpose.VALIDATION, rng, lanes, self._workers)
+        with closing(opened) as rollouts:
             played = rollouts.try_out(rule, most_failures) or play(rule, rollouts, poll, rounds)
         earned, completed = np.transpose(played[:episodes])
         if not np.isfinite(earned).all():

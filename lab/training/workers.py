@@ -73,8 +73,8 @@ class SharedRollouts(Rollouts):
         self.observations = np.concatenate(self._ask("open", lambda share: (make, seeds[share])))
         self.trials: list[Trial] = []
 
-    def step(self, commands: Floats) -> Transitions:
-        parts = self._ask("step", lambda share: (commands[share],))
+    def step(self, commands: Floats, meanwhile: Callable[[], None] = lambda: None) -> Transitions:
+        parts = self._ask("step", lambda share: (commands[share],), meanwhile)
         transitions, self.observations, trials = _joined(parts)
         self.trials += trials
         return transitions
@@ -83,11 +83,20 @@ class SharedRollouts(Rollouts):
         with suppress(OSError):
             self._ask("close", lambda share: ())
 
-    def _ask(self, method: str, arguments: Callable[[Any], tuple[Any, ...]]) -> list[Any]:
+    def _ask(
+        self,
+        method: str,
+        arguments: Callable[[Any], tuple[Any, ...]],
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> list[Any]:
         pairs = zip(self._workers, self._shares, strict=True)
         try:
             waits = [worker(method, id(self), *arguments(share)) for worker, share in pairs]
-            return [wait() for wait in waits]
+            try:
+                meanwhile()
+            finally:  # or a later call would be given these answers
+                answers = [wait() for wait in waits]
+            return answers
         except WorkerLost as error:
             raise OSError(
                 "a rollout worker died. The same command with --resume goes on."

@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
-from torch.optim.adam import adam  # the Adam class imports the compiler, which takes seconds
 
 from ...controller.errors import BadInput
 from ...controller.interfaces import Floats
@@ -19,6 +18,7 @@ from ..rule import Tensors
 from .convnet import Convnet
 from .dqn_settings import Settings
 from .network import Network
+from .optimisers import OPTIMISERS
 from .perceptron import Perceptron
 from .replay import Batch, Replay
 from .symmetry import Symmetry, spread_over
@@ -41,15 +41,15 @@ class DQN:
         self._online, self._target, self._gradient = (
             Perceptron(start.layers, self._device, settings.dueling) for _ in range(3)
         )
-        self._mean, self._square = torch.zeros(2, len(self._online.flat), device=self._device)
-        self._count = torch.zeros((), device=self._device)  # of Adam's steps
+        self._optimiser = OPTIMISERS[settings.optimiser](self._online, self._gradient)
         self._taken = self._updates = 0
         self._replay = Replay(start.inputs, len(start.actions), settings)
 
     @torch.inference_mode()
     def explore(self, observations: Floats) -> Floats:
         s, inputs = self._settings, torch.from_numpy(self._start.inputs(observations))
-        values = self._online.signals(inputs.to(self._device))[-1].cpu().numpy()
+        chooser = self._online if s.double else self._target
+        values = chooser.signals(inputs.to(self._device))[-1].cpu().numpy()
         values = values.reshape(-1, *self.actions.shape)
         if s.explore == "softmax":  # the largest of values with Gumbel noise is a softmax's draw
             values = values + s.temperature * self._rng.gumbel(size=values.shape)
@@ -61,10 +61,16 @@ class DQN:
         return np.asarray(self.actions[np.arange(len(self.actions)), chosen])
 
     def learn(self, transitions: Transitions) -> None:
-        s, replay = self._settings, self._replay
-        replay.add(transitions, nearest(self.actions, transitions.applied))
+        self.remember(transitions)
+        self.replay()
+
+    def remember(self, transitions: Transitions) -> None:
+        self._replay.add(transitions, nearest(self.actions, transitions.applied))
         self._taken += self.lanes
-        while len(replay) and self._updates * s.steps_per_update < self._taken - s.warm_up:
+
+    def replay(self) -> None:
+        s = self._settings
+        while len(self._replay) and self._updates * s.steps_per_update < self._taken - s.warm_up:
             self._train_step()
             self._updates += 1
 
@@ -92,9 +98,9 @@ class DQN:
         before, action, gain, after, discount, weight = (
             torch.from_numpy(a).to(self._device) for a in batch
         )
-        # Double Q: the online network picks the next action, and the target network values it.
-        best = self._online.signals(after)[-1].view(shape).argmax(dim=2, keepdim=True)
-        future = self._target.signals(after)[-1].view(shape).gather(2, best).mean(dim=(1, 2))
+        future = self._target.signals(after)[-1].view(shape)
+        chosen_by = self._online.signals(after)[-1].view(shape) if s.double else future
+        future = future.gather(2, chosen_by.argmax(dim=2, keepdim=True)).mean(dim=(1, 2))
         goal = future.mul_(discount).add_(gain, alpha=s.reward_scale)
 
         signals, action = self._online.signals(before), action[:, :, None]
@@ -109,11 +115,7 @@ class DQN:
         slope = slope.flatten(1).mul_(weight.div_(s.batch)[:, None])
         self._online.backpropagate(signals, slope, into=self._gradient)
 
-        adam(
-            [self._online.flat], [self._gradient.flat], [self._mean], [self._square], [],
-            [self._count], lr=rate, fused=True,
-            beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0, amsgrad=False, maximize=False,
-        )  # fmt: skip
+        self._optimiser.descend(rate)
         self._target.flat.lerp_(self._online.flat, 1 / s.target_lag)
         return error
 
@@ -140,7 +142,7 @@ class DQN:
 
     def _tensors(self) -> dict[str, Tensor]:
         networks = {"online": self._online.flat, "target": self._target.flat}
-        return networks | {"mean": self._mean, "square": self._square, "count": self._count[None]}
+        return networks | self._optimiser.tensors()
 
 
 def _find_device(name: str) -> torch.device:

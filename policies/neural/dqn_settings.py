@@ -15,10 +15,12 @@ class Settings:
     lanes: Lanes = 64  # simultaneous episodes
     width: Annotated[int, Field(ge=1, le=4096)] = 64  # of each hidden layer that is no convolution
     dueling: bool = False  # one more output, the value of the state, is added to all the others
+    double: bool = True  # the online network chooses each action; or else the steadier target one
     discount: Discount = 0.98
     n_step: Annotated[int, Field(ge=1, le=1000)] = 5  # rewards in each return
     reward_scale: Positive = 0.1
-    rate: Positive = 2e-3  # Adam's; it falls in a straight line to 0 over the training
+    optimiser: Literal["adam", "soap"] = "adam"
+    rate: Positive = 2e-3  # it falls in a straight line to 0 over the training
     batch: Annotated[int, Field(ge=1, le=100_000)] = 256
     steps_per_update: Count = 64
     target_lag: Count = 50  # the target network is an average over about so many updates

@@ -9,6 +9,11 @@ import numpy as np
 from .network import Layer, Singles
 
 
+def split(flat: Singles, shapes: Sequence[tuple[int, ...]]) -> list[Singles]:
+    ends = pairwise(np.cumsum([0, *map(math.prod, shapes)]))
+    return [flat[a:b].reshape(shape) for (a, b), shape in zip(ends, shapes, strict=True)]
+
+
 class Mlp:
     """Signals are [unit, sample]. A layer's bias is the weight of one more input, always 1.
 
@@ -19,11 +24,12 @@ class Mlp:
         matrices = [np.column_stack([weights.T, bias]) for weights, bias in layers]
         self._shapes = [each.shape for each in matrices]
         self.flat = np.concatenate([each.ravel() for each in matrices], dtype=np.float32)
-        self.weights, self.slopes = self.split(self.flat), self.split(np.zeros_like(self.flat))
+        self.weights = split(self.flat, self._shapes)
+        self.slopes = split(np.zeros_like(self.flat), self._shapes)
         self._buffers: dict[int, list[tuple[Singles, Singles]]] = {}
 
     def layers(self, flat: Singles) -> list[Layer]:
-        return [(each[:, :-1].T.copy(), each[:, -1].copy()) for each in self.split(flat)]
+        return [(each[:, :-1].T.copy(), each[:, -1].copy()) for each in split(flat, self._shapes)]
 
     def forward(self, inputs: Singles) -> Singles:
         """The last row of the inputs has to be ones."""
@@ -46,13 +52,6 @@ class Mlp:
             if i:
                 slope = self.weights[i][:, :-1].T @ slope
                 slope *= self._signals[i][:-1] > 0
-
-    def split(self, flat: Singles) -> list[Singles]:
-        ends = np.cumsum([0, *map(math.prod, self._shapes)])
-        return [
-            flat[a:b].reshape(shape)
-            for (a, b), shape in zip(pairwise(ends), self._shapes, strict=True)
-        ]
 
     def _hidden(self, samples: int) -> list[tuple[Singles, Singles]]:
         """Each hidden layer's buffer, and as many zeros."""

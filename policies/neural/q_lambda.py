@@ -71,7 +71,7 @@ class QLambda:
         self.lanes, self.actions = settings.lanes, start.actions
         *hidden, (weights, bias) = start.layers
         self._mlp = Mlp([*hidden, (np.pad(weights, ((0, 0), (0, 1))), np.pad(bias, (0, 1)))])
-        self._soap, self._average = Soap(self._mlp), self._mlp.flat.copy()
+        self._soap, self._average = Soap(self._mlp.weights, self._mlp.slopes), self._mlp.flat.copy()
         self._taken = self._updates = 0
         self._factors = np.arange(len(self.actions))[:, None]
         shape, choices = (len(self.actions), self.lanes), self.actions.shape[1]

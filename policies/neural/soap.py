@@ -4,13 +4,14 @@ On networks this small, one pass with it teaches about as much as three with pla
 """
 
 import math
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
 
 from ..learner import Diverged
 from ..rule import Tensors, nest
-from .mlp import Mlp
+from .mlp import split
 from .network import Singles
 
 BETAS = 0.9, 0.99
@@ -42,27 +43,30 @@ class _Basis:
 
 
 class Soap:
-    def __init__(self, network: Mlp) -> None:
-        self._network = network
-        self._turned, self._mean, self._square = np.zeros((3, len(network.flat)), np.float32)
-        self._turned_layers = network.split(self._turned)
-        self._bases = [(_Basis(len(each)), _Basis(len(each.T))) for each in network.weights]
+    def __init__(self, weights: Sequence[Singles], slopes: Sequence[Singles]) -> None:
+        """It changes these matrices in place, by what those hold at the time."""
+        self._weights, self._slopes = weights, slopes
+        self._shapes = [each.shape for each in weights]
+        size = sum(each.size for each in weights)
+        self._turned, self._mean, self._square = np.zeros((3, size), np.float32)
+        self._turned_layers = split(self._turned, self._shapes)
+        self._bases = [(_Basis(rows), _Basis(columns)) for rows, columns in self._shapes]
 
     def descend(self, rate: float, updates: int) -> None:
-        """Along the network's slopes. It has taken so many steps before."""
-        network, (first, second) = self._network, BETAS
+        """It has taken so many steps before."""
+        first, second = BETAS
         if updates % NOTE_EVERY == 0:
-            for (left, right), slopes in zip(self._bases, network.slopes, strict=True):
+            for (left, right), slopes in zip(self._bases, self._slopes, strict=True):
                 left.note(slopes)
                 right.note(slopes.T)
         if updates % TURN_EVERY == 0:
-            moments = zip(self._bases, *map(network.split, (self._mean, self._square)), strict=True)
-            for (left, right), mean, square in moments:
+            moments = split(self._mean, self._shapes), split(self._square, self._shapes)
+            for (left, right), mean, square in zip(self._bases, *moments, strict=True):
                 left.turn(mean, square)
                 right.turn(mean.T, square.T)
 
         layers = list(
-            zip(self._bases, self._turned_layers, network.slopes, network.weights, strict=True)
+            zip(self._bases, self._turned_layers, self._slopes, self._weights, strict=True)
         )
         for (left, right), turned, slopes, _ in layers:
             np.matmul(left.axes.T @ slopes, right.axes, out=turned)

@@ -1,67 +1,126 @@
-"""A hand's palm and fingers in PyBullet, from boxes and capsules."""
+"""A hand's palm and fingers in PyBullet."""
 
-import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple
 
-from ...controller.hand.file import OVERTRAVEL_RAD, Hand
-from ...controller.hand.rotations import about_z
-from ...controller.hand.sensing import FINGERS, JOINTS
+from ...controller.hand.file import Hand
+from ...controller.hand.skeleton import PALM, Link
 from ..engine import pybullet
+from .models import write_urdf
 
-_NO_TURN = 0.0, 0.0, 0.0, 1.0
+Place = tuple[int, int]  # of a link: PyBullet's body, and its number in that
+
+_FLAGS = (
+    pybullet.URDF_USE_INERTIA_FROM_FILE
+    | pybullet.URDF_USE_IMPLICIT_CYLINDER
+    | pybullet.URDF_MAINTAIN_LINK_ORDER
+    | pybullet.URDF_USE_SELF_COLLISION
+    | pybullet.URDF_USE_SELF_COLLISION_EXCLUDE_ALL_PARENTS
+    | pybullet.URDF_IGNORE_VISUAL_SHAPES
+)
 
 
-def build_hand(hand: Hand, client: int) -> int:
-    """Its links are numbered as the joints that move them."""
-    f = hand.fingers
-    depth_m, lengths_m = hand.palm.thickness_m / 2, (f.lower_length_m, f.upper_length_m)
-    palm = pybullet.createCollisionShape(
-        pybullet.GEOM_BOX,
-        halfExtents=(hand.palm.width_m / 2, hand.palm.width_m / 2, depth_m),
-        physicsClientId=client,
-    )
-    capsules = [
-        pybullet.createCollisionShape(
-            pybullet.GEOM_CAPSULE,
-            f.radius_m,
-            height=length_m,
-            collisionFramePosition=(0, 0, length_m / 2),
-            physicsClientId=client,
+class _Limb(NamedTuple):
+    body: int
+    links: list[Link]
+    numbers: list[int]  # PyBullet's, for each
+
+
+class HandBody:
+    """Each limb that leaves the palm is a body of its own.
+
+    The solver's work grows with the square of a body's joints, so this saves a quarter of it.
+    """
+
+    def __init__(self, hand: Hand, client: int, folder: Path) -> None:
+        self._client, self._skeleton = client, hand.skeleton
+        self._gain = min(1.0, hand.motors.bandwidth_rad_s / hand.simulation.rate_hz)
+        self._stall_n_m = hand.motors.stall_torque_n_m
+        skeleton = hand.skeleton
+        self.palm = self._load(write_urdf(skeleton, [], folder / "palm.urdf"))
+        self.places: dict[int, Place] = {PALM: (self.palm, -1)}
+        self._limbs = [self._limb(links, folder) for links in self._branches()]
+        self.fingers = {self.places[i]: link.finger for i, link in enumerate(skeleton.links)}
+        order = [
+            place for body, _, numbers in self._limbs for place in ((body, n) for n in numbers)
+        ]
+        self._driven = [order.index(self.places[i]) for i in skeleton.driven]
+        for i, place in self.places.items():
+            friction = skeleton.palm_friction if i == PALM else skeleton.friction
+            pybullet.changeDynamics(*place, lateralFriction=friction, physicsClientId=client)
+        for first, second in self._nested_links():
+            (a, link_a), (b, link_b) = first, second
+            pybullet.setCollisionFilterPair(a, b, link_a, link_b, False, client)
+
+    def pose(self, angles: Sequence[float]) -> None:
+        """At once, and at rest."""
+        for body, links, numbers in self._limbs:
+            for number, angle in zip(numbers, _geared(links, angles), strict=True):
+                pybullet.resetJointState(body, number, angle, 0.0, self._client)
+
+    def drive(self, targets: Sequence[float], torque_n_m: float) -> None:
+        torque_n_m = min(max(0.0, torque_n_m), self._stall_n_m)
+        for body, links, numbers in self._limbs:
+            pybullet.setJointMotorControlArray(
+                body,
+                numbers,
+                pybullet.POSITION_CONTROL,
+                _geared(links, targets),
+                positionGains=[self._gain] * len(links),
+                forces=[min(torque_n_m, link.effort_n_m) for link in links],
+                physicsClientId=self._client,
+            )
+
+    def angles(self) -> list[float]:
+        states = [
+            state
+            for body, _, numbers in self._limbs
+            for state in pybullet.getJointStates(body, numbers, self._client)
+        ]
+        return [states[i][0] for i in self._driven]
+
+    def _branches(self) -> list[list[int]]:
+        roots: list[int] = []
+        for i, link in enumerate(self._skeleton.links):
+            roots.append(i if link.parent == PALM else roots[link.parent])
+        return [[i for i, each in enumerate(roots) if each == root] for root in sorted(set(roots))]
+
+    def _load(self, path: str) -> int:
+        return int(
+            pybullet.loadURDF(path, useFixedBase=True, flags=_FLAGS, physicsClientId=self._client)
         )
-        for length_m in lengths_m
-    ]
-    origins, turns, parents = [], [], []
-    for finger in range(FINGERS):
-        yaw_rad = finger * math.tau / FINGERS
-        origins += [f.base_radius_m * about_z(yaw_rad)[:, 0], (0, 0, 0), (0, 0, lengths_m[0])]
-        turns += [pybullet.getQuaternionFromEuler((0, 0, yaw_rad)), _NO_TURN, _NO_TURN]
-        parents += [0, 3 * finger + 1, 3 * finger + 2]  # counted from 1; the palm is 0
-    body: int = pybullet.createMultiBody(
-        baseMass=0,
-        baseCollisionShapeIndex=palm,
-        basePosition=(0, 0, -depth_m),
-        linkMasses=[f.knuckle_mass_kg, f.lower_mass_kg, f.upper_mass_kg] * FINGERS,
-        linkCollisionShapeIndices=[-1, *capsules] * FINGERS,
-        linkVisualShapeIndices=[-1] * len(JOINTS),
-        linkPositions=origins,
-        linkOrientations=turns,
-        linkInertialFramePositions=[(0, 0, each / 2) for each in (0, *lengths_m)] * FINGERS,
-        linkInertialFrameOrientations=[_NO_TURN] * len(JOINTS),
-        linkParentIndices=parents,
-        linkJointTypes=[pybullet.JOINT_REVOLUTE] * len(JOINTS),
-        linkJointAxis=[(1, 0, 0), (0, -1, 0), (0, -1, 0)] * FINGERS,
-        flags=pybullet.URDF_USE_SELF_COLLISION
-        | pybullet.URDF_USE_SELF_COLLISION_EXCLUDE_ALL_PARENTS,
-        physicsClientId=client,
-    )
-    pybullet.changeDynamics(body, -1, lateralFriction=hand.palm.friction, physicsClientId=client)
-    for joint, (low, high) in enumerate(zip(hand.low, hand.high, strict=True)):
-        pybullet.changeDynamics(
-            body,
-            joint,
-            lateralFriction=f.friction,
-            localInertiaDiagonal=[f.inertia_kg_m2] * 3,
-            jointLowerLimit=low - OVERTRAVEL_RAD,
-            jointUpperLimit=high + OVERTRAVEL_RAD,
-            physicsClientId=client,
-        )
-    return body
+
+    def _limb(self, links: list[int], folder: Path) -> _Limb:
+        body = self._load(write_urdf(self._skeleton, links, folder / f"limb{links[0]}.urdf"))
+        for number in range(len(links)):
+            self.places[int(pybullet.getJointInfo(body, number, self._client)[1])] = body, number
+        numbers = [self.places[i][1] for i in links]
+        return _Limb(body, [self._skeleton.links[i] for i in links], numbers)
+
+    def _nested_links(self) -> set[tuple[Place, Place]]:
+        """Those that must not collide: a limb's root and the palm, and any that mostly overlap."""
+        links, poses = self._skeleton.links, self._skeleton.poses(16)
+        bodies = [self.palm, *(limb.body for limb in self._limbs)]
+        overlaps = Counter[tuple[Place, Place]]()
+        for angles in poses:
+            self.pose(angles)
+            overlaps.update(
+                {
+                    ((a, point[3]), (b, point[4]))
+                    for a, b in combinations(bodies, 2)
+                    for point in pybullet.getClosestPoints(a, b, 0, physicsClientId=self._client)
+                }
+            )
+        roots: set[int] = set()
+        for i, link in enumerate(links):
+            if link.parent == PALM or (link.parent in roots and not links[link.parent].shapes):
+                roots.add(i)
+        nested = {pair for pair, count in overlaps.items() if 2 * count > len(poses)}
+        return nested | {(self.places[PALM], self.places[i]) for i in roots}
+
+
+def _geared(links: list[Link], driven: Sequence[float]) -> list[float]:
+    return [link.ratio * driven[link.driver] + link.offset_rad for link in links]

@@ -1,6 +1,5 @@
-"""The hand in PyBullet, built from a hand file, as a Plant."""
+"""The hand in PyBullet, as a Plant."""
 
-import math
 import time
 from collections.abc import Callable
 
@@ -9,46 +8,29 @@ from numpy.random import Generator
 
 from ...controller.hand.file import Hand
 from ...controller.hand.rotations import turned
-from ...controller.hand.sensing import FINGERS, JOINTS
+from ...controller.hand.sensing import Seen
 from ...controller.interfaces import Floats, Plant, Sample
-from ..engine import connect, pybullet
-from .body import build_hand
+from .start import with_start
 from .window import Window
-
-_JOINTS = list(range(len(JOINTS)))
-_START_RAD = 0.1  # how far from rest a joint may begin
-_SETTLING_S = 0.05
-# Where these stand in one of PyBullet's contact points.
-_OTHER_LINK, _DISTANCE, _FORCE = 4, 8, 9
+from .world import World
 
 
 class HandPlant(Plant):
-    """With `varied`, an episode has a cube from the file's spread, and up to twice its latency."""
+    """With `varied`, each object is from the file's spread, and the latency up to double."""
 
     def __init__(self, hand: Hand, rng: Generator, varied: bool = True, gui: bool = False) -> None:
-        self.spec, self._hand, self._rng = hand.spec, hand, rng
-        self._varied, self._client, self._connected = varied, connect(gui), True
-        self._step_s = 1 / hand.simulation.rate_hz
-        self._gains = [hand.motors.bandwidth_rad_s * self._step_s] * len(JOINTS)
-        self._running = False
-        self._build_world()
-        self._body = build_hand(hand, self._client)
-        self._cubes: dict[int, int] = {}  # shapes by size, since PyBullet never frees one
-        self._cube: int | None = None
-        self._window = Window(self._client, hand, self._body) if gui else None
+        self.spec, self._hand, self._rng, self._varied = hand.spec, with_start(hand), rng, varied
+        self.world = World(hand, gui)
+        self._window = Window(self._hand, self.world) if gui else None
+        self._running, self._substeps = False, hand.substeps
+        seen, self._noise = Seen.of(hand.spec), np.zeros(len(hand.spec.measured))
+        self._noise[seen.position] = hand.noise.position_m
+        self._noise[seen.angles] = hand.noise.joint_rad
 
     def start(self, ready: Callable[[Sample], bool]) -> Sample:
-        hand, rng, s = self._hand, self._rng, self._hand.spread
-        spread = np.array([s.cube_mass, s.cube_friction, s.cube_size, 1.0]) * self._varied
-        mass, friction, size, latency = rng.uniform(1 - spread, 1 + spread)
-        self._late_steps = round(latency * hand.control.latency_s / self._step_s)
-        jitter = rng.uniform(-_START_RAD, _START_RAD, len(JOINTS))
-        self._targets = (hand.rest + jitter).clip(hand.low, hand.high)
-        for joint, angle in enumerate(self._targets):
-            pybullet.resetJointState(self._body, joint, angle, 0.0, self._client)
-        self._place_cube(mass, friction, size)
-        self._drive(hand.limits.max_torque_n_m)
-        self._advance(round(_SETTLING_S / self._step_s))
+        latency_s = self._hand.control.latency_s * (self._rng.uniform(0, 2) if self._varied else 1)
+        self._late_steps = round(latency_s / self.world.step_s)
+        self._targets = self.world.begin(self._hand.start, self._rng, self._varied)
         self._running, self._tick, self._command = True, 0, np.zeros(len(self.spec.command))
         return self._sample()
 
@@ -58,10 +40,10 @@ class HandPlant(Plant):
         self._command = command.copy()
 
     def collect(self) -> Sample:
-        self._advance(self._late_steps)
-        self._targets = self._targets + self._command[:-1] * self.spec.period_s
-        self._drive(self._command[-1])
-        self._advance(self._hand.substeps - self._late_steps)
+        self.world.advance(self._late_steps)
+        self._targets += self._command[:-1] * self.spec.period_s
+        self.world.body.drive(self._targets.tolist(), self._command.item(-1))
+        self.world.advance(self._substeps - self._late_steps)
         self._tick += 1
         return self._sample()
 
@@ -74,81 +56,18 @@ class HandPlant(Plant):
 
     def close(self) -> None:
         self.stop()
-        if self._connected and pybullet.isConnected(self._client):
-            pybullet.disconnect(self._client)
-        self._connected = False
-
-    def _drive(self, torque_n_m: float) -> None:
-        pybullet.setJointMotorControlArray(
-            self._body,
-            _JOINTS,
-            pybullet.POSITION_CONTROL,
-            targetPositions=self._targets.tolist(),
-            positionGains=self._gains,
-            forces=[min(max(0.0, torque_n_m), self._hand.motors.stall_torque_n_m)] * len(JOINTS),
-            physicsClientId=self._client,
-        )
-
-    def _advance(self, steps: int) -> None:
-        # One by one: PyBullet's own numSubSteps multiplies the motors' torque.
-        for _ in range(steps):
-            pybullet.stepSimulation(self._client)
-            if self._window and self._cube is not None:
-                self._window.follow(self._cube)
+        self.world.close()
 
     def _sample(self) -> Sample:
-        client, noise, draws = self._client, self._hand.noise, self._rng.standard_normal(18)
-        position, orientation = pybullet.getBasePositionAndOrientation(self._cube, client)
-        angles = [state[0] for state in pybullet.getJointStates(self._body, _JOINTS, client)]
-        touch, deepest_m = np.zeros(FINGERS), 0.0
-        for point in pybullet.getContactPoints(self._cube, physicsClientId=client):
-            deepest_m = max(deepest_m, -point[_DISTANCE])
-            if point[_OTHER_LINK] >= 0 and point[_FORCE] > 0:
-                touch[point[_OTHER_LINK] // 3] = 1
-        measured = (
-            position + noise.position_m * draws[:3],
-            turned(np.array(orientation), noise.orientation_rad * draws[3:6]),
-            angles + noise.joint_rad * draws[6:],
-            self._targets,
-            touch,
-        )
+        (position, orientation), (touch, deepest_m) = self.world.where(), self.world.contacts()
+        draws = self._rng.standard_normal(3 + len(self._noise))
+        orientation = turned(orientation, (self._hand.noise.orientation_rad * draws[:3]).tolist())
+        true = [*position, *orientation, *self.world.body.angles(), *self._targets.tolist(), *touch]
         return Sample(
             self._tick,
             self._tick * self.spec.period_s,
             time.perf_counter(),
-            np.concatenate(measured),
+            self._noise * draws[3:] + true,
             self._command.copy(),
             audit={"penetration_m": deepest_m},
-        )
-
-    def _build_world(self) -> None:
-        pybullet.setGravity(0, 0, -9.81, self._client)
-        pybullet.setPhysicsEngineParameter(
-            fixedTimeStep=self._step_s,
-            numSolverIterations=self._hand.simulation.solver_iterations,
-            contactERP=0.3,
-            deterministicOverlappingPairs=1,
-            physicsClientId=self._client,
-        )
-
-    def _place_cube(self, mass: float, friction: float, size: float) -> None:
-        """Each is a multiple of the file's value."""
-        cube, client, rng = self._hand.cube, self._client, self._rng
-        permille = round(1000 * size)
-        half_m = cube.edge_m * permille / 2000
-        if permille not in self._cubes:
-            self._cubes[permille] = pybullet.createCollisionShape(
-                pybullet.GEOM_BOX, halfExtents=[half_m] * 3, physicsClientId=client
-            )
-        if self._cube is not None:
-            pybullet.removeBody(self._cube, client)
-        self._cube = pybullet.createMultiBody(
-            mass * cube.mass_kg,
-            self._cubes[permille],
-            basePosition=(*rng.uniform(-1, 1, 2) * cube.edge_m / 12, half_m),
-            baseOrientation=pybullet.getQuaternionFromEuler((0, 0, rng.uniform(0, math.tau))),
-            physicsClientId=client,
-        )
-        pybullet.changeDynamics(
-            self._cube, -1, lateralFriction=friction * cube.friction, physicsClientId=client
         )
