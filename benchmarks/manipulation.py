@@ -1,61 +1,58 @@
-"""The hand: its learners and baselines, and whether their scores survive other physics."""
+"""The hands: their learners and baselines, and whether their scores survive other physics."""
 
 import contextlib
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import psutil
 
-from polebox.controller.hand.file import SHIPPED, load_hand
+from polebox import load_policy
+from polebox.controller.hand.file import Simulation, load_hand
 from polebox.lab.evaluate import evaluate
-from polebox.lab.hand.problems import HandProblem
-from polebox.lab.lookup import find_problem
+from polebox.lab.lookup import find_problem, problem_of
 from polebox.lab.registry import PROBLEMS
+from polebox.policies.file import SHIPPED as POLICIES
 from polebox.policies.gait import ScriptedGait
 from polebox.policies.policy import Script
 
-from common import OUT, listed, polebox, row, table
+from common import OUT, polebox, row, table
 
 EPISODES = 30
 KINDS = [name for name in PROBLEMS if name.startswith("hand-")]
-RUNS = [*((task, "dqn") for task in KINDS), ("hand-spin", "q")]
-EDITS = {
-    "nominal": {
-        "cube_mass = 0.2": "cube_mass = 0",
-        "cube_friction = 0.2": "cube_friction = 0",
-        "cube_size = 0.05": "cube_size = 0",
-    },
-    "fine": {"rate_hz = 120": "rate_hz = 240", "iterations = 20": "iterations = 50"},
-}
-FIGURES = "drops", "two_finger_share", "mean_regrasps", "penetration_p99_mm"
+TRIPOD = Path(__file__).parents[1] / "examples/tripod.toml"
+FINER = Simulation(rate_hz=240, solver_iterations=50)
+COLUMNS = "Score", "Successes", "Drops", "Two fingers on", "Penetration, p99"
 
 
-def score(task: str, figures: dict[str, float | None]) -> float:
-    value = figures["mean_turn_rad" if task in ("hand-spin", "hand-gait") else "median_goals"]
-    return round(value or 0, 1)
+def score(task: str, found) -> str:
+    if task in ("hand-spin", "hand-gait"):
+        return f"{found.figures['mean_turn_rad']:.1f} rad"
+    return f"{found.figures['median_goals']:g} goals"
+
+
+def cells(task: str, found) -> list[object]:
+    f = found.figures
+    depth = f"{f['penetration_p99_mm']:.1f} mm"
+    return [score(task, found), found.successes, f["drops"], f"{f['two_finger_share']:.0%}", depth]
+
+
+def judged(policy, **arguments) -> list[object]:
+    problem = problem_of(policy, arguments=arguments)
+    finer = problem.remade(problem.rig.changed(simulation=FINER))
+    usual, fine = (evaluate(policy, each, episodes=EPISODES) for each in (problem, finer))
+    return [*cells(problem.name, usual), score(problem.name, fine)]
 
 
 def hand() -> None:
-    for name, edits in EDITS.items():
-        text = SHIPPED["claw"].read_text()
-        for old, new in edits.items():
-            text = text.replace(old, new)
-        (OUT / f"{name}.toml").write_text(text)
-    table("The hand", "Task", "Agent", "Score by seed", *EDITS, *FIGURES)
-    for task, agent in RUNS:
-        files = [f"{task}-{agent}-{seed}.safetensors" for seed in range(2)]
-        for seed, file in enumerate(files):
-            polebox("train", task, "--agent", agent, "--seed", seed, "--out", file)
-        found = [polebox("eval", file, "--episodes", EPISODES) for file in files]
-        scores = [score(task, each) for each in found]
-        worse = scores.index(min(scores))
-        others = (
-            score(task, polebox("eval", files[worse], "--episodes", EPISODES, f"--rig={name}.toml"))
-            for name in EDITS
-        )
-        figures = (round(found[worse][f], 2) for f in FIGURES)
-        row(task, agent, listed(scores), *others, *figures)
+    """The shipped policies, which `polebox train` gave with default settings and seed 0."""
+    table("The hand", "Task", "Hand", *COLUMNS, "Finer physics")
+    for name in [name for name in POLICIES if name.startswith("hand-")]:
+        origin = (policy := load_policy(name)).origin
+        row(f"`{origin.task}`", f"`{origin.rig['name']}`", *judged(policy))
+        if origin.task == "hand-orient":
+            row("The same, by the published rule", "", *judged(policy, published=True))
 
 
 def children_mb() -> float:
@@ -67,31 +64,41 @@ def children_mb() -> float:
     return total / 2**20
 
 
+def trained(task: str, *options: object) -> list[object]:
+    """Its time, its peak memory and how it does."""
+    file, peak_mb = OUT / f"{task}.safetensors", 0.0
+    with ThreadPoolExecutor() as pool:
+        training = pool.submit(polebox, "train", task, *options, "--out", file)
+        while not training.done():
+            peak_mb = max(peak_mb, children_mb())
+            time.sleep(0.5)
+    policy = load_policy(file)
+    found = evaluate(policy, problem_of(policy), episodes=EPISODES)
+    return [f"{training.result()['wall_s']:.0f} s", f"{peak_mb:,.0f} MB", *cells(task, found)[:3]]
+
+
 def hand_cost() -> None:
-    table("Training the hand on all cores, seed 0", "Task", "Agent", "Time", "Peak memory")
-    for task, agent in RUNS:
-        with ThreadPoolExecutor() as pool:
-            file = f"{task}-{agent}.safetensors"
-            training = pool.submit(polebox, "train", task, "--agent", agent, "--out", file)
-            peak_mb = 0.0
-            while not training.done():
-                peak_mb = max(peak_mb, children_mb())
-                time.sleep(0.5)
-        row(task, agent, f"{training.result()['wall_s']:.0f} s", f"{peak_mb:.0f} MB")
+    table("Training the claw", "Task", "Training", "Memory", *COLUMNS[:3])
+    for task in KINDS:
+        if task != "hand-orient":
+            row(f"`{task}`", *trained(task))
+
+
+def hand_tripod() -> None:
+    table("Three fingers and a cylinder", "Task", "Training", "Memory", *COLUMNS[:3])
+    row("`hand-spin`", *trained("hand-spin", "--rig", TRIPOD))
 
 
 def hand_baselines() -> None:
-    table("The hand without learning", "Task", "Policy", "Score", *FIGURES)
+    table("The claw without learning", "Task", "Policy", *COLUMNS)
     rng = np.random.default_rng(0)
-    for task in KINDS:
+    for task in "hand-orient", "hand-spin", "hand-gait":
         problem = find_problem(task)
-        assert isinstance(problem, HandProblem)
         actions = problem.encoding().network().actions
         policies = {
             "random": Script(problem.spec, lambda *_, a=actions: rng.permuted(a, axis=1)[:, 0])
         }
-        if task in ("hand-spin", "hand-gait"):
+        if task != "hand-orient":
             policies["scripted gait"] = ScriptedGait(load_hand())
         for name, policy in policies.items():
-            found = evaluate(policy, problem, episodes=EPISODES).figures
-            row(task, name, score(task, found), *(round(found[f], 2) for f in FIGURES))
+            row(f"`{task}`", name, *cells(task, evaluate(policy, problem, episodes=EPISODES)))

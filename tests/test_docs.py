@@ -8,7 +8,8 @@ import pytest
 
 import polebox
 from polebox.controller.description import keys_of
-from polebox.controller.hand.file import Hand
+from polebox.controller.hand.claw import Claw
+from polebox.controller.hand.urdf_hand import UrdfHand
 from polebox.controller.pendulum.kinds import KINDS
 from polebox.hardware.faults import ADVICE, Fault
 from polebox.hardware.injection import Injection
@@ -33,8 +34,8 @@ def test_links_lead_somewhere(page):
 
 def test_every_hand_key_is_documented():
     page = (ROOT / "docs/hand.md").read_text()
-    for field in list(Hand.model_fields.values())[2:]:
-        assert all(f"`{key}`" in page for key in field.annotation.model_fields)
+    keys = {key.split(".")[-1] for kind in (Claw, UrdfHand) for key in keys_of(kind)}
+    assert {key for key in keys if f"`{key}`" not in page} == set()
 
 
 def test_every_fault_injection_and_rig_key_is_documented():

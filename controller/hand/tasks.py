@@ -125,6 +125,12 @@ class GoalTask(HandTask):
     def _error(self) -> float:
         """How far off the goal the object is, in tolerances."""
 
+    def _allowed_s(self) -> float:
+        return self.ALLOWED_S
+
+    def _note(self, is_met: bool) -> None:
+        """A goal is over."""
+
     def reset(self, sample: Sample) -> None:
         super().reset(sample)
         self._next_goal()
@@ -139,13 +145,14 @@ class GoalTask(HandTask):
         self._turn_rad += self._turned_rad
         self._arrived_s = min(self._arrived_s, self._time_s) if self._off <= 1 else math.inf
         held = self._time_s - self._arrived_s > self.HOLD_S - 1e-6
-        late = not held and self._time_s - self._set_s > self.ALLOWED_S - 1e-6
+        late = not held and self._time_s - self._set_s > self._allowed_s() - 1e-6
         if late and not self.practice:
             why = f"goal {self._goals + 1} was not reached in {self.ALLOWED_S:g} s"
             return Verdict(reward, Outcome.FAILED, why, final=False)
         reward += self.STAY_PAY * (self._off <= 1) if self.practice else self.BONUS * held
         self._goals += held
         if held or late:
+            self._note(held)
             self._next_goal()
         verdict = Verdict(reward, void=self.practice and (held or late))
         if self._goals < self.GOALS:
@@ -210,14 +217,38 @@ class Pivot(Reorient):
 
 
 class Orient(Reorient):
-    """Each goal is a uniformly random orientation."""
+    """Each goal is a uniformly random orientation.
+
+    A beginner meets too few of those to learn from. So in practice a goal is drawn in towards the
+    pose that the object would settle in, by as much as keeps about half of them within reach.
+    """
 
     MAY_TILT = True
     ALLOWED_S = 15.0
+    STAY_PAY = 2.0
+    DROP_COST = 12.0
+    ASTRAY_COST = 0.5
+    LEAST_SHARE = 0.3  # of the turn to a uniform goal
+    WIDENING, NARROWING = 0.005, 0.004  # of that share, after a goal that was met or missed
+    _share = LEAST_SHARE
+
+    def _caution(self) -> float:
+        return (self._share - self.LEAST_SHARE) / (1 - self.LEAST_SHARE) if self.practice else 1.0
+
+    def _allowed_s(self) -> float:
+        return 1.5 + 5 * self._share if self.practice else self.ALLOWED_S
+
+    def _note(self, is_met: bool) -> None:
+        change = self.WIDENING if is_met else -self.NARROWING
+        self._share = max(self.LEAST_SHARE, min(self._share + change, 1.0))
 
     def _choose(self) -> None:
         drawn = self._rng.standard_normal(4)
         self._goal = (drawn / np.linalg.norm(drawn)).tolist()
+        if self.practice:
+            upright = max(np.transpose(self._axes), key=lambda axis: abs(axis[2]))
+            flat = turned(self._orientation, turn_upright(upright * np.sign(upright[2])))
+            self._goal = turned(flat, [self._share * x for x in turn_between(flat, self._goal)])
 
     def _to_turn(self) -> list[float]:
         return turn_between(self._orientation, self._goal)

@@ -47,6 +47,7 @@ class HandProblem(Problem):
     task_class: ClassVar[type[tasks.HandTask]]
     strength = 0.55  # the share of the torque limit that it takes
     steps: int  # for a network
+    reward_scale: float  # so that the gaps between its actions' values stand out of its noise
     threshold: float  # the validation return below which a network has not learned it
 
     def __init__(self, rig: Hand) -> None:
@@ -115,15 +116,15 @@ class HandProblem(Problem):
             return recipe.tuned(table, _budget(80 * K, threshold=10))
         steps = round(self.steps * self._effort, -4)
         if agent == "dqn":
-            is_large = self._effort > 1 or issubclass(self.task_class, tasks.Reorient)
             settings = dqn_settings.Settings(
                 lanes=LANES,
-                width=192 if is_large else 128,
+                width=192,
                 dueling=True,
                 double=False,  # the online network's 13 choices are too noisy at this rate
                 discount=0.93**periods,
                 n_step=3,
-                reward_scale=0.15 if issubclass(self.task_class, tasks.Reorient) else 0.3,
+                reward_scale=self.reward_scale,
+                huber=4,
                 optimiser="soap",
                 rate=3e-3,
                 batch=512,
@@ -180,20 +181,22 @@ class HandProblem(Problem):
 
 class Slide(HandProblem):
     name, task_class, steps, threshold = "hand-slide", tasks.Slide, 80 * K, 80
+    reward_scale = 0.5
 
 
 class Turn(HandProblem):
     name, task_class, steps, threshold = "hand-turn", tasks.Turn, 120 * K, 100
+    reward_scale = 0.3
 
 
 class Pivot(HandProblem):
     name, task_class, steps, threshold = "hand-pivot", tasks.Pivot, 240 * K, 60
-    strength = 1.0
+    strength, reward_scale = 1.0, 0.3
 
 
 class Orient(HandProblem):
-    name, task_class, steps, threshold = "hand-orient", tasks.Orient, 2000 * K, 30
-    strength = 1.0
+    name, task_class, steps, threshold = "hand-orient", tasks.Orient, 3200 * K, 30
+    strength, reward_scale = 1.0, 0.5
 
     def __init__(self, rig: Hand, published: bool = False) -> None:
         super().__init__(rig)
@@ -203,15 +206,21 @@ class Orient(HandProblem):
         kind = tasks.PublishedOrient if self._published else self.task_class
         return kind(self.rig, np.random.default_rng(rng), seconds)
 
+    def recipe(self, agent: str, on: str) -> Recipe:
+        recipe, periods = super().recipe(agent, on), self.spec.period_s / 0.1
+        more = {"width": 256, "batch": 768, "rate": 2.5e-3, "huber": 8, "epsilon": 0.06}
+        more["discount"] = 0.91**periods
+        return recipe.adjusted(more) if agent == "dqn" else recipe
+
 
 class Spin(HandProblem):
     name, task_class, steps, threshold = "hand-spin", tasks.Spin, 100 * K, 50
-    practice_s = 8.0
+    practice_s, reward_scale = 8.0, 1.2
 
 
 class Gait(HandProblem):
     name, task_class, steps, threshold = "hand-gait", tasks.Gait, 160 * K, 40
-    practice_s = 8.0
+    practice_s, reward_scale = 8.0, 1.2
 
 
 @lru_cache(maxsize=1)

@@ -106,7 +106,7 @@ class DQN:
         signals, action = self._online.signals(before), action[:, :, None]
         values = signals[-1].view(shape)
         value = values.gather(2, action).mean(dim=(1, 2))
-        error = value.sub_(goal).clamp_(-1, 1)  # the slope of Huber's loss
+        error = value.sub_(goal).clamp_(-s.huber, s.huber)  # the slope of Huber's loss
         slope = torch.zeros_like(values).scatter_(2, action, error[:, None, None].expand_as(action))
         if margin:  # the teacher's action has to lead every other by this much
             taken = torch.zeros_like(values).scatter_(2, action, 1.0)

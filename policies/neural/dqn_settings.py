@@ -19,6 +19,7 @@ class Settings:
     discount: Discount = 0.98
     n_step: Annotated[int, Field(ge=1, le=1000)] = 5  # rewards in each return
     reward_scale: Positive = 0.1
+    huber: Positive = 1.0  # a larger error teaches no more than one of this size
     optimiser: Literal["adam", "soap"] = "adam"
     rate: Positive = 2e-3  # it falls in a straight line to 0 over the training
     batch: Annotated[int, Field(ge=1, le=100_000)] = 256

@@ -104,6 +104,7 @@ class Replay:
             else FrameStore(inputs, capacity, s.lanes)
         )
         self._discount, self._priority = np.float32(s.discount), s.priority
+        self._largest_error = s.huber
         # A row is: before, after, action, gain, discount. Side by side they are one memory fetch.
         self._ring = np.zeros((capacity, 2 * self._store.width + channels + 2), self._store.dtype)
         self._td_errors = np.zeros(capacity, np.float32)  # each row's latest error
@@ -139,7 +140,7 @@ class Replay:
 
     def _join(self, rows: NDArray[Any]) -> None:
         places = (self._counts[1] + np.arange(len(rows))) % len(self._ring)
-        self._ring[places], self._td_errors[places] = rows, 1  # the most that an error counts for
+        self._ring[places], self._td_errors[places] = rows, self._largest_error
         self._counts[1] += len(rows)
 
     def end_episodes(self) -> None:

@@ -20,7 +20,7 @@ class HandPlant(Plant):
 
     def __init__(self, hand: Hand, rng: Generator, varied: bool = True, gui: bool = False) -> None:
         self.spec, self._hand, self._rng, self._varied = hand.spec, with_start(hand), rng, varied
-        self.world = World(hand, gui)
+        self.world = World(hand)
         self._window = Window(self._hand, self.world) if gui else None
         self._running, self._substeps = False, hand.substeps
         seen, self._noise = Seen.of(hand.spec), np.zeros(len(hand.spec.measured))
@@ -57,6 +57,9 @@ class HandPlant(Plant):
     def close(self) -> None:
         self.stop()
         self.world.close()
+        if self._window:
+            self._window.close()
+            self._window = None
 
     def _sample(self) -> Sample:
         (position, orientation), (touch, deepest_m) = self.world.where(), self.world.contacts()

@@ -53,6 +53,7 @@ class Stage:
         head = _ball(hand.held.width_m / 10) + np.array([0, 0, 0.9 * max(hand.held.extents_m)])
         pin = np.vstack([head, np.zeros(3)])  # at the goal's position, if the object is not
         self._position: Sequence[float] = hand.home
+        self._touch: Sequence[float] = [0.0] * skeleton.fingers
         self._near_m = 0.001 + 4 * hand.noise.position_m
         self._pin = self._body(_triangles([pin]), (0.1, 0.1, 0.1))
         self._move([*self._badge, self._pin], HIDDEN, (0, 0, 0, 1))
@@ -74,12 +75,11 @@ class Stage:
         for i, body in self._links.items():
             self._move([body], frames[i, :3, 3].tolist(), turns[i])
             finger = self._skeleton.links[i].finger
-            colour = TOUCHING_COLOUR if finger != PALM and touch[finger] > 0.5 else FINGER_COLOUR
-            pybullet.changeVisualShape(
-                body, -1, rgbaColor=(*colour, 1), physicsClientId=self._client
-            )
+            if finger != PALM and touch[finger] != self._touch[finger]:  # a window is slow at it
+                colour = *(TOUCHING_COLOUR if touch[finger] else FINGER_COLOUR), 1
+                pybullet.changeVisualShape(body, -1, rgbaColor=colour, physicsClientId=self._client)
         self._move(self._held, position, orientation)
-        self._position = position
+        self._position, self._touch = position, touch
 
     def show_goal(self, position: Sequence[float], orientation: Sequence[float]) -> None:
         self._move(self._badge, self.badge_at.tolist(), orientation)

@@ -25,6 +25,7 @@ FAULTS = (
     "it falls or tips over wherever it is put",
     "it is too heavy for the fingers to move, at limits.max_torque_n_m = {torque:g}",
 )
+LARGE, FAR, FALLING, HEAVY = range(len(FAULTS))
 
 
 def with_start(hand: Hand) -> Hand:
@@ -39,6 +40,8 @@ def with_start(hand: Hand) -> Hand:
             if isinstance(found, Start):
                 return hand.changed(start=found)
             faults.append((is_carried, found))
+            if faults.count((is_carried, HEAVY)) == TRIALS:  # and it is no lighter elsewhere
+                break
     size = " by ".join(f"{1000 * each:.3g}" for each in hand.held.extents_m)
     held = f"{'cube' if hand.cube else hand.held.shape} of {size} mm and {hand.held.mass_kg:g} kg"
     fault = FAULTS[max(faults)[1]].format(torque=hand.limits.max_torque_n_m)
@@ -85,10 +88,10 @@ class _Search:
         position = position.round(4) + 0.0
         self._put_room(position[:2], position[2] - self._held.foot_m)
         if (opened := self._opened()) is None:
-            return 0
+            return LARGE
         closed, reaching = self._closed(position, opened)
         if len(reaching) < min(2, len(self._fingers)):
-            return 1
+            return FAR
         near = self._near(opened, closed)
         self._put_room(np.array([1e3, 0]), 0)
         start = Start(
@@ -98,8 +101,9 @@ class _Search:
             grip_rad=[] if is_carried else closed.round(4).tolist(),
         )
         if not all(self._stays(start, seed) for seed in range(TRIALS)):
-            return 2
-        return start if any(self._moves(start, closed, finger) for finger in reaching) else 3
+            return FALLING
+        pushes = product(range(TRIALS), reaching)
+        return start if any(self._moves(start, closed, *push) for push in pushes) else HEAVY
 
     def _put_room(self, spot: Floats, floor_m: float) -> None:
         centre = *spot, floor_m + self._height_m / 2
@@ -154,12 +158,13 @@ class _Search:
     def _closed(self, position: Floats, opened: Floats) -> tuple[Floats, list[int]]:
         """Each tip at its nearest to the object's centre, and the fingers that then press on it."""
         closed, reaching = opened.copy(), []
-        half_m = np.divide(self._held.extents_m, 2) + self._skeleton.finger_radius_m
+        radius_m = self._skeleton.finger_radius_m
+        half_m = np.divide(self._held.extents_m, 2) + radius_m
         for finger, tips in enumerate(self._tips):
             own, away = self._skeleton.joints_of(finger), (tips - position) / half_m
             closed[own] = self._poses[np.linalg.norm(away, axis=1).argmin(), own]
-            across, up = np.hypot(away[:, 0], away[:, 1]), np.abs(away[:, 2])
-            if np.any((across < 1) & (up < 1)):
+            is_inside = np.hypot(*(tips - position).T[:2]) < self._held.radius_m + radius_m
+            if np.any(is_inside & (np.abs(away[:, 2]) < 1)):
                 reaching.append(finger)
         return closed, reaching
 
@@ -191,10 +196,10 @@ class _Search:
         """By how much the smallest object's centre stands lower."""
         return self._hand.spread.cube_size * self._held.foot_m
 
-    def _moves(self, start: Start, closed: Floats, finger: int) -> bool:
+    def _moves(self, start: Start, closed: Floats, seed: int, finger: int) -> bool:
         """Whether that finger alone can push it."""
         world, own = self._world, self._skeleton.joints_of(finger)
-        targets = world.begin(start, np.random.default_rng(0), varied=False)
+        targets = world.begin(start, np.random.default_rng(seed), varied=False)
         world.advance(steps := round(STILL_S / world.step_s))
         (position, orientation), opened = world.where(), targets[own]
         for angles in np.linspace(opened, closed[own], steps):

@@ -1,10 +1,11 @@
 """A hand in PyBullet's window, as it moves."""
 
 import time
+from functools import partial
 
 from ...controller.hand.file import Hand
 from ...controller.interfaces import Floats
-from ..engine import pybullet
+from ..engine import connect, pybullet
 from .stage import PITCH_DEG, YAW_DEG, Stage
 from .world import World
 
@@ -12,18 +13,26 @@ FRAME_S = 1 / 40
 
 
 class Window:
-    """It shows a stage, in place of the bodies that the world simulates."""
+    """A PyBullet of its own, whose stage follows the world."""
 
     def __init__(self, hand: Hand, world: World) -> None:
-        self._world, self._stage, client = world, Stage(hand, world.client), world.client
+        self._client = client = connect(gui=True)
+        switch = partial(pybullet.configureDebugVisualizer, physicsClientId=client)
+        switch(pybullet.COV_ENABLE_SHADOWS, False)
+        switch(pybullet.COV_ENABLE_RENDERING, False)  # or each new body would wait for a frame
+        self._world, self._stage = world, Stage(hand, client)
+        switch(pybullet.COV_ENABLE_RENDERING, True)
         self._unshown_s = self._due_s = 0.0
         world.after_step = self._follow
-        pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_SHADOWS, 0, physicsClientId=client)
         distance_m = 1.8 * self._stage.radius_m
         pybullet.resetDebugVisualizerCamera(distance_m, YAW_DEG, PITCH_DEG, hand.home, client)
 
     def show(self, goal: Floats) -> None:
         self._stage.show_goal(goal[:3].tolist(), goal[3:].tolist())
+
+    def close(self) -> None:
+        if pybullet.isConnected(self._client):
+            pybullet.disconnect(self._client)
 
     def _follow(self) -> None:
         """It takes its time, or a period would be one jump."""

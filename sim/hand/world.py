@@ -23,14 +23,15 @@ BODY, OTHER_BODY, LINK, OTHER_LINK, DISTANCE, FORCE = 1, 2, 3, 4, 8, 9
 
 
 class World:
-    def __init__(self, hand: Hand, gui: bool = False) -> None:
-        self._hand, self.client, self._connected = hand, connect(gui), True
+    def __init__(self, hand: Hand) -> None:
+        self._hand, self.client, self._connected = hand, connect(gui=False), True
         self.step_s = 1 / hand.simulation.rate_hz
         pybullet.setGravity(0, 0, -9.81, self.client)
         pybullet.setPhysicsEngineParameter(
             fixedTimeStep=self.step_s,
             numSolverIterations=hand.simulation.solver_iterations,
             contactERP=0.3,
+            useSplitImpulse=0,  # with it, nothing pushes back a joint that has crept past its stop
             deterministicOverlappingPairs=1,
             physicsClientId=self.client,
         )
@@ -89,7 +90,7 @@ class World:
         return touch, deepest_m
 
     def close(self) -> None:
-        if self._connected and pybullet.isConnected(self.client):
+        if self._connected:
             pybullet.disconnect(self.client)
         self._connected = False
 
