@@ -82,16 +82,17 @@ class Stepped(Protocol):
 
 
 class LoopEpisode:
-    def __init__(self, episode: Episode, observer: Observer, channels: int) -> None:
-        self._episode, self._observer = episode.__enter__(), observer
-        self._observe(np.zeros(channels))
+    def __init__(self, episode: Episode, problem: Problem) -> None:
+        self._observer: Observer = problem.observer.make(problem.spec)
+        self._episode, self._limit = episode.__enter__(), problem.learner_limit()
+        self._observe(np.zeros(len(problem.spec.command)))
 
     @property
     def sample(self) -> Sample:
         return self._episode.sample
 
     def step(self, command: Floats) -> float:
-        reward = self._episode.step(command)
+        reward = self._episode.step(self._limit(self.observation, command))
         self._observe(np.nan_to_num(command) if self._episode.outcome else command)
         return reward
 
@@ -100,7 +101,7 @@ class LoopEpisode:
 
     def _observe(self, previous: Floats) -> None:
         self.readings, self.terminated = self.sample.seen, self._episode.terminated
-        self.observation = self._observer.observe(self.readings, previous)
+        self.observation: Floats = self._observer.observe(self.readings, previous)
         self.ended: Played | None = self._episode if self._episode.outcome else None
 
 
@@ -128,7 +129,7 @@ class ModelPolicy(Adapter):
                 raise BadInput(
                     f"the model's {name} is {theirs}, and this task's {getattr(self, name)}."
                 )
-        self._model = model
+        self._model, self._limit = model, problem.learner_limit()
         self.reset()
         self.act(np.zeros(len(self.spec.measured + self.spec.setpoint)))  # a first call is slow
 
@@ -137,12 +138,13 @@ class ModelPolicy(Adapter):
         self._previous = np.zeros(len(self.spec.command))
 
     def act(self, measured: ArrayLike) -> Floats:
-        seen, model = self.inputs(self._observer.observe(measured, self._previous)), self._model
+        observation = self._observer.observe(measured, self._previous)
+        seen, model = self.inputs(observation), self._model
         action = (
             model.predict(seen, deterministic=True)[0] if hasattr(model, "predict") else model(seen)
         )
         self._previous = self.command(action)
-        return self._previous
+        return self._limit(observation, self._previous)
 
 
 class PoleboxEnv(gymnasium.Env[Singles, Any]):
@@ -211,7 +213,7 @@ class PoleboxEnv(gymnasium.Env[Singles, Any]):
             self._plant.connect()
         task = problem.practice_task(rng) if self._practice else problem.task(None, rng)
         episode = Episode(self._plant, task, problem.guard(), self._recorders())
-        return LoopEpisode(episode, problem.observer.make(problem.spec), len(problem.spec.command))
+        return LoopEpisode(episode, problem)
 
     def step(self, action: Any) -> tuple[Singles, float, bool, bool, dict[str, Any]]:
         episode = self._episode

@@ -31,7 +31,7 @@ from ..policies.registry import Part
 from ..policies.rule import Rule
 from .budget import Budget
 from .registry import AGENTS, PROBLEMS, resolve
-from .rollouts import LoopRollouts, Rollouts
+from .rollouts import Limit, LoopRollouts, Rollouts, unlimited
 from .terminal import Operator
 
 if TYPE_CHECKING:
@@ -262,8 +262,12 @@ class Problem(ABC):
         plants = [self.plant(on, purpose, rng) for _ in range(lanes)]
         task = self.practice_task if purpose is Purpose.PRACTICE else self.validation_task
         observer = partial(self.observer.make, self.spec)
-        limit = self.limit.make() if self.limit and not self.guards_limit else None
-        return LoopRollouts(plants, partial(task, rng), self.guard, observer, limit)
+        return LoopRollouts(plants, partial(task, rng), self.guard, observer, self.learner_limit())
+
+    def learner_limit(self) -> Limit:
+        """What of the policy's limit the guard lacks, so that a learner needs it too."""
+        limit: Limit = self.limit.make() if self.limit and not self.guards_limit else unlimited
+        return limit
 
     def expected(self, rule: Rule) -> Expected | None:
         """A rule's return and chance of success, where those can be worked out without playing."""

@@ -12,6 +12,12 @@ from ..controller.pure import pure
 from ..policies.learner import Learner, Transitions
 from ..policies.rule import Rule, Tensors
 
+Limit = Callable[[Floats, Floats], Floats]  # from an observation and a command, the one to give
+
+
+def unlimited(observation: Floats, command: Floats) -> Floats:
+    return command
+
 
 class Trial(NamedTuple):
     earned: float
@@ -99,9 +105,8 @@ class LoopRollouts(Rollouts):
         task: Callable[[], Task],
         guard: Callable[[], Guard],
         observer: Callable[[], Observer],
-        limit: Callable[[Floats, Floats], Floats] | None = None,
+        limit: Limit = unlimited,
     ) -> None:
-        """`limit` is the policy's, from an observation and a command, if the guard lacks it."""
         self._limit = limit
         self._lanes = [_Lane(plant, task(), guard(), observer()) for plant in plants]
         self.observations = np.array([lane.begin() for lane in self._lanes])
@@ -117,7 +122,7 @@ class LoopRollouts(Rollouts):
         terminated, done, invalid = np.zeros((3, len(before)), dtype=np.bool_)
         for i, lane in self._active.items():
             episode = lane.episode
-            command = self._limit(before[i], commands[i]) if self._limit else commands[i]
+            command = self._limit(before[i], commands[i])
             rewards[i] = paid(self.payoff, episode.step(command), episode.terminated)
             # What the guard makes of a command is part of its consequences. What the link loses
             # is not: then the step belongs to the command that was really in force.

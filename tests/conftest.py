@@ -127,7 +127,7 @@ def tripod(tmp_path):
     """Copies the example hand, with pairs of old and new text, and with more keys under [urdf]."""
 
     def write(urdf=(), toml=(), keys=""):
-        for name, changes in ("urdf", urdf), ("toml", (*toml, "[urdf]", f"[urdf]\n{keys}")):
+        for name, changes in ("urdf", urdf), ("toml", ("[object]", f"{keys}\n[object]", *toml)):
             text = (Path(__file__).parents[1] / f"examples/tripod.{name}").read_text()
             for old, new in zip(changes[::2], changes[1::2], strict=True):
                 assert old in text

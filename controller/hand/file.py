@@ -120,13 +120,26 @@ class Hand(Description):
         hand: Hand = check(UrdfHand if "urdf" in table else Claw, table, source)
         try:
             hand = hand.completed(folder)
+            hand._require_possible_start()
         except BadInput as error:
             raise BadInput(f"{source}: {str(error).rstrip('.')}.") from error
-        joints = len(hand.skeleton.driven)
-        for key in "angles_rad", "near_rad", "grip_rad":
-            if (count := len(getattr(hand.start, key))) not in (0, joints):
-                raise BadInput(f"{source}: start.{key} has {count} angles, for {joints} joints.")
         return cast(Self, hand)
+
+    def _require_possible_start(self) -> None:
+        skeleton, position_m = self.skeleton, self.start.position_m
+        for key in "angles_rad", "near_rad", "grip_rad":
+            if angles := getattr(self.start, key):
+                if len(angles) != len(skeleton.driven):
+                    raise BadInput(
+                        f"start.{key} has {len(angles)} angles, for {len(skeleton.driven)} joints"
+                    )
+                for angle, joint in zip(angles, skeleton.joints, strict=True):
+                    if not joint.low_rad - 1e-3 <= angle <= joint.high_rad + 1e-3:
+                        raise BadInput(f"start.{key} has {angle:g}, out of {joint.joint!r}'s range")
+        if position_m:
+            reach_m = skeleton.finger_length_m + max(self.held.extents_m)
+            if min(math.dist(position_m, base) for base in skeleton.bases) > reach_m:
+                raise BadInput(f"start.position_m = {position_m} is out of the fingers' reach")
 
     def completed(self, folder: Path) -> Self:
         """With what the files that it names hold."""

@@ -9,7 +9,7 @@ from ..interfaces import Floats
 
 KINDS = ".stl", ".obj", ".dae", ".ply", ".glb"
 MOST_BYTES = 50_000_000
-MOST_PIECES = 32  # a mesh of more is a drawing, and no convex decomposition
+MOST_PIECES = 64
 MOST_CORNERS = 48
 TOLERANCE = 0.005  # of a hull's size, by which a simpler one may fall short of it
 
@@ -34,15 +34,11 @@ def read_hulls(path: Path, scale: float | Floats) -> list[Floats]:
             for m in meshes
             if isinstance(m, trimesh.Trimesh) and len(m.vertices) > 3
         ]
-        if pieces:
-            return [_simplified(p) for p in _at_most(MOST_PIECES, pieces)]
+        if 0 < len(pieces) <= MOST_PIECES:
+            return [_simplified(piece) for piece in pieces]
     except Exception as error:  # each of trimesh's readers raises its own
         raise BadInput(f"the mesh {path} does not load: {error}") from error
-    raise BadInput(f"the mesh {path} holds no solid")
-
-
-def _at_most(count: int, pieces: list[Floats]) -> list[Floats]:
-    return pieces if len(pieces) <= count else [np.vstack(pieces)]
+    raise BadInput(f"the mesh {path} holds {len(pieces)} solids, and not 1 to {MOST_PIECES}")
 
 
 def _simplified(points: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -81,13 +82,13 @@ class Rigging:
             link = joint.parent
 
     def _fingers_on(self, joint: Joint) -> list[int]:
-        """Those whose tips it moves, or that it lies beyond the tips of."""
+        """Those whose tips it moves or, failing that, those that it branches off."""
         above = {each.parent for each in self._chain(joint.child)}
         return [
             finger
             for finger, tip in enumerate(self._tips)
             if tip in above or joint.name in (each.name for each in self._chain(tip))
-        ]
+        ] or [f for each in islice(self._chain(joint.parent), 1) for f in self._fingers_on(each)]
 
     def _ends(self, driven: Collection[str]) -> list[str]:
         """The links of the last joints that may move."""
@@ -97,7 +98,19 @@ class Rigging:
             if joint.kind != "fixed" and (not driven or self._source(joint).joint in driven)
         ]
         inner = {each.name for joint in moving for each in self._chain(joint.parent)}
-        return [joint.child for joint in moving if joint.name not in inner]
+        ends = [joint for joint in moving if joint.name not in inner]
+        # A linkage's rod ends a chain too, but has no driver that a longer chain lacks.
+        chains = {
+            end.child: [j for j in self._chain(end.child) if j.kind != "fixed"] for end in ends
+        }
+        longest_first = sorted(ends, key=lambda end: (-len(chains[end.child]), bool(end.mimic)))
+        tips: dict[str, set[str]] = {}
+        for end in longest_first:
+            names = {joint.name for joint in chains[end.child]}
+            drivers = {self._source(joint).joint for joint in chains[end.child]}
+            if not any(names & other and drivers <= other for other in tips.values()):
+                tips[end.child] = names
+        return [end.child for end in ends if end.child in tips]
 
     def _finger_joints(self) -> list[str]:
         """So not a wrist's."""
@@ -199,7 +212,7 @@ def palm_normal(skeleton: Skeleton) -> list[float]:
     spread = bases.T @ bases / len(bases) + skeleton.finger_radius_m**2 * np.eye(3)
     normal = np.linalg.solve(spread, outwards)
     axis = np.abs(normal).argmax()
-    return list((np.copysign(1, normal[axis]) * np.eye(3)[axis]).tolist())
+    return list((np.copysign(1, normal[axis]) * np.eye(3)[axis] + 0.0).tolist())
 
 
 def turned_up(skeleton: Skeleton, up: Sequence[float]) -> Skeleton:

@@ -15,7 +15,7 @@ from .rotations import transform
 from .shapes import Shape, points_of
 
 MOST_BYTES = 2_000_000
-MOST_SIZE_M = 1.0  # of one shape
+LEAST_SIZE_M, MOST_SIZE_M = 0.0005, 1.0  # of one shape
 DENSITY_KG_M3 = 1000.0  # of a link that has no mass of its own
 KINDS = "revolute", "continuous", "prismatic", "fixed"
 
@@ -158,13 +158,14 @@ def _part(link: Element, folder: Path) -> Part:
         shape.placed(_origin(link, f"collision[{i}]/origin"))
         for i in range(1, 1 + len(link.findall("collision")))
         for shape in _shapes(link, f"collision[{i}]/geometry", folder)
+        if shape.kind == "hull" or max(shape.size_m) >= LEAST_SIZE_M  # or it only marks a place
     ]
-    for shape in shapes:
-        if min(shape.size_m) < 0 or not 0 < max(shape.size_m) <= MOST_SIZE_M:
-            raise ValueError(
-                f"the link {link.get('name')!r} has a {shape.kind} of {shape.size_m} m. "
-                'A URDF is in metres, and a mesh in millimetres needs scale="0.001 0.001 0.001"'
-            )
+    sizes_m = [each for shape in shapes for each in shape.size_m]
+    if shapes and (min(sizes_m) < 0 or not LEAST_SIZE_M <= max(sizes_m) <= MOST_SIZE_M):
+        raise ValueError(
+            f"the link {link.get('name')!r} has sizes from {min(sizes_m):g} to {max(sizes_m):g} m. "
+            'A URDF is in metres, and only a mesh in millimetres takes scale="0.001 0.001 0.001"'
+        )
     return Part(shapes, _mass(link, shapes))
 
 
@@ -197,7 +198,7 @@ def _find_mesh(name: str, folder: Path) -> Path:
     name = name.removeprefix("package://")
     inside = name.partition("/")[2]
     tried = [f / n for f in (folder, *folder.resolve().parents) for n in (name, inside)]
-    return next((path for path in tried if path.is_file()), folder / inside)
+    return next((path for path in tried if path.is_file()), folder / name)
 
 
 def _mass(link: Element, shapes: list[Shape]) -> Mass:

@@ -1,17 +1,18 @@
 """A hand file that names a URDF."""
 
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from ..description import Section
+from ..errors import BadInput
 from .file import Hand, Limits
 from .rigging import Rigging, palm_normal, turned_up
 from .shapes import Friction, Vector
 from .skeleton import Skeleton
-from .urdf import read_urdf
+from .urdf import MOST_SIZE_M, read_urdf
 
 SHIPPED = {path.stem: path for path in Path(__file__).parent.glob("*.urdf")}
 GRAVITY = 9.81
@@ -28,6 +29,15 @@ class Model(Section):
     palm_friction: Friction = 0.5
     skeleton: Skeleton | None = None  # as read from the file
 
+    @model_validator(mode="before")
+    @classmethod
+    def _rests_at_angles(cls, table: Any) -> Any:
+        rest = table.get("rest_rad", []) if isinstance(table, dict) else []
+        angles = list(rest.values()) if isinstance(rest, dict) else rest
+        if not isinstance(angles, list) or not all(isinstance(a, int | float) for a in angles):
+            raise ValueError("rest_rad takes a list of angles, or a table of them by joint")
+        return table
+
     @model_validator(mode="after")
     def _has_a_way_up(self) -> Self:
         if self.up and not any(self.up):
@@ -38,6 +48,8 @@ class Model(Section):
         path = SHIPPED.get(self.file) or folder / Path(self.file.replace("\\", "/")).expanduser()
         rigging = Rigging(read_urdf(path), self.joints, self.fingertips, self.rest_rad)
         skeleton = rigging.skeleton(self.friction, self.palm_friction)
+        if (length_m := skeleton.finger_length_m) > MOST_SIZE_M:
+            raise BadInput(f"{path} has a finger {length_m:.3g} m long. A URDF is in metres")
         up = self.up or palm_normal(skeleton)
         return self.changed(up=up, skeleton=turned_up(skeleton, up))
 

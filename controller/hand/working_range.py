@@ -3,18 +3,22 @@
 import numpy as np
 
 from ..interfaces import Floats
+from .claw import Claw
 from .file import Hand
-
-STRIDES = 2  # to either side of where a finger comes up to the object
-WIDE_STRIDES = 5  # a joint with no more range than this is left all of it
 
 
 def working_range(hand: Hand) -> tuple[Floats, Floats]:
-    """For each joint. Over the whole ranges of a human-sized hand, a learner only waves."""
+    """For each joint: what moves its tip by the object's width, either way from beside that.
+
+    Over the whole ranges of a human-sized hand a learner only waves. A claw's are drawn to suit.
+    """
     start, low, high = hand.start, hand.skeleton.low, hand.skeleton.high
-    near, reach_rad = np.array(start.near_rad or start.angles_rad), STRIDES * hand.stride_rad
+    if isinstance(hand, Claw):
+        return low, high
+    near = np.array(start.near_rad or start.angles_rad)
+    reach_rad = hand.held.width_m / hand.skeleton.finger_length_m
     ends = near - reach_rad, near + reach_rad, start.angles_rad
-    is_wide = high - low > WIDE_STRIDES * hand.stride_rad
+    is_wide = high - low > 2.5 * reach_rad  # or there is little to gain
     return (
         np.where(is_wide, np.min(ends, axis=0).round(4).clip(low, high), low),
         np.where(is_wide, np.max(ends, axis=0).round(4).clip(low, high), high),

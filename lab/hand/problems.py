@@ -147,7 +147,7 @@ class HandProblem(Problem):
         """Times the claw's steps, by the joints that no symmetry makes alike. The claw has 3."""
         turns = 1 + sum(not image.is_mirrored for image in self._images)
         unlike = len(self.rig.skeleton.driven) / turns
-        return 1.0 if self._is_tuned else max(3.0, math.pow(unlike / 3, 1.5))
+        return 1.0 if self._is_tuned else max(3.0, math.pow(unlike / 3, 1.4))
 
     def plots(self) -> HandPlots:
         return _plots(self.rig.model_dump_json())
@@ -155,7 +155,11 @@ class HandProblem(Problem):
     def draw_policy(self, policy: TrainedPolicy) -> Drawing:
         with TemporaryDirectory() as folder, open_bench(self, "pybullet") as bench:
             bench.run(policy, seconds=10, record=Path(folder, "run.csv"))
-            return Drawing(self.draw_run(load_recording(Path(folder, "run.csv"))).exhibits)
+            exhibits = self.draw_run(load_recording(Path(folder, "run.csv"))).exhibits
+        joints = ", ".join(link.joint for link in self.rig.skeleton.joints)
+        return Drawing(
+            exhibits, {"Fingers": str(self.rig.skeleton.fingers), "Driven joints": joints}
+        )
 
     def summarise(self, episodes: Sequence[Played]) -> dict[str, float | None]:
         judged: list[Any] = [getattr(each, "task", None) for each in episodes]
@@ -214,7 +218,7 @@ class Orient(HandProblem):
 
 
 class Spin(HandProblem):
-    name, task_class, steps, threshold = "hand-spin", tasks.Spin, 100 * K, 50
+    name, task_class, steps, threshold = "hand-spin", tasks.Spin, 120 * K, 50
     practice_s, reward_scale = 8.0, 1.2
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations_with_replacement
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,6 @@ _FLAGS = (
     | pybullet.URDF_USE_IMPLICIT_CYLINDER
     | pybullet.URDF_MAINTAIN_LINK_ORDER
     | pybullet.URDF_USE_SELF_COLLISION
-    | pybullet.URDF_USE_SELF_COLLISION_EXCLUDE_ALL_PARENTS
     | pybullet.URDF_IGNORE_VISUAL_SHAPES
 )
 
@@ -51,7 +50,7 @@ class HandBody:
         for i, place in self.places.items():
             friction = skeleton.palm_friction if i == PALM else skeleton.friction
             pybullet.changeDynamics(*place, lateralFriction=friction, physicsClientId=client)
-        for first, second in self._nested_links():
+        for first, second in self._exempt_pairs():
             (a, link_a), (b, link_b) = first, second
             pybullet.setCollisionFilterPair(a, b, link_a, link_b, False, client)
 
@@ -100,8 +99,8 @@ class HandBody:
         numbers = [self.places[i][1] for i in links]
         return _Limb(body, [self._skeleton.links[i] for i in links], numbers)
 
-    def _nested_links(self) -> set[tuple[Place, Place]]:
-        """Those that must not collide: a limb's root and the palm, and any that mostly overlap."""
+    def _exempt_pairs(self) -> set[tuple[Place, Place]]:
+        """Links that must not collide: neighbours, a finger's own, and any that mostly overlap."""
         links, poses = self._skeleton.links, self._skeleton.poses(16)
         bodies = [self.palm, *(limb.body for limb in self._limbs)]
         overlaps = Counter[tuple[Place, Place]]()
@@ -110,16 +109,18 @@ class HandBody:
             overlaps.update(
                 {
                     ((a, point[3]), (b, point[4]))
-                    for a, b in combinations(bodies, 2)
+                    for a, b in combinations_with_replacement(bodies, 2)
                     for point in pybullet.getClosestPoints(a, b, 0, physicsClientId=self._client)
                 }
             )
-        roots: set[int] = set()
+        pairs = []
         for i, link in enumerate(links):
-            if link.parent == PALM or (link.parent in roots and not links[link.parent].shapes):
-                roots.add(i)
-        nested = {pair for pair, count in overlaps.items() if 2 * count > len(poses)}
-        return nested | {(self.places[PALM], self.places[i]) for i in roots}
+            below = link.parent
+            while below != PALM and not links[below].shapes:
+                below = links[below].parent
+            own = self._skeleton.links_of(link.finger) if link.finger != PALM else []
+            pairs += [(self.places[other], self.places[i]) for other in (below, *own) if other < i]
+        return {pair for pair, count in overlaps.items() if 2 * count > len(poses)} | set(pairs)
 
 
 def _geared(links: list[Link], driven: Sequence[float]) -> list[float]:

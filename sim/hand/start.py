@@ -11,6 +11,7 @@ from ...controller.errors import BadInput
 from ...controller.hand.file import Hand, Simulation, Start
 from ...controller.hand.rotations import from_quaternion, turn_between
 from ...controller.hand.skeleton import PALM
+from ...controller.hand.urdf_hand import UrdfHand
 from ...controller.interfaces import Floats
 from ..engine import pybullet
 from .world import BODY, DISTANCE, LINK, OTHER_BODY, OTHER_LINK, World
@@ -45,6 +46,8 @@ def with_start(hand: Hand) -> Hand:
     size = " by ".join(f"{1000 * each:.3g}" for each in hand.held.extents_m)
     held = f"{'cube' if hand.cube else hand.held.shape} of {size} mm and {hand.held.mass_kg:g} kg"
     fault = FAULTS[max(faults)[1]].format(torque=hand.limits.max_torque_n_m)
+    if isinstance(hand, UrdfHand):
+        fault += f". Its palm is taken to face along urdf.up = {hand.urdf.up}"
     raise BadInput(f"the hand {hand.name!r} cannot hold its {held}: {fault}.")
 
 
@@ -97,8 +100,8 @@ class _Search:
         start = Start(
             position_m=position.tolist(),
             angles_rad=opened.round(4).tolist(),
-            near_rad=near.round(4).tolist(),
-            grip_rad=[] if is_carried else closed.round(4).tolist(),
+            near_rad=self._hand.start.near_rad or near.round(4).tolist(),
+            grip_rad=self._hand.start.grip_rad or ([] if is_carried else closed.round(4).tolist()),
         )
         if not all(self._stays(start, seed) for seed in range(TRIALS)):
             return FALLING
@@ -113,11 +116,18 @@ class _Search:
         """Where the room meets the palm, on its way down."""
         floor_m, lowest_m = self._tips[..., 2].max(), self._tips[..., 2].min()
         lowest_m = min(lowest_m, self._skeleton.bases[:, 2].min()) - self._height_m
+        body = self._world.body
+        body.pose(self._skeleton.rest_rad)  # a driven wrist carries the palm
+        palm = [body.places[link] for link in (PALM, *self._skeleton.links_of(PALM))]
         for _ in range(100):
             self._put_room(spot, floor_m)
-            near = pybullet.getClosestPoints(
-                self._room, self._world.body.palm, 1.0, physicsClientId=self._client
-            )
+            near = [
+                point
+                for other, link in palm
+                for point in pybullet.getClosestPoints(
+                    self._room, other, 1, -1, link, physicsClientId=self._client
+                )
+            ]
             gap_m = min((point[DISTANCE] for point in near), default=1.0)
             if gap_m < 1e-5:
                 return float(floor_m)

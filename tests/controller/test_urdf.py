@@ -57,6 +57,15 @@ def test_a_mimic_joint_follows_and_takes_no_command(tripod):
     assert np.allclose(skeleton.tips(np.array([0, -0.5] + [0, -0.5, 1.4] * 2)), whole)
 
 
+def test_a_linkages_rod_is_no_finger(tripod):
+    rod = (
+        '<link name="rod"/><joint name="rod" type="revolute"><parent link="a_proximal"/>'
+        '<child link="rod"/><mimic joint="a_bend"/></joint></robot>'
+    )
+    skeleton = load_hand(tripod(urdf=("</robot>", rod))).skeleton
+    assert (len(skeleton.driven), skeleton.fingers, len(skeleton.links_of(0))) == (9, 3, 4)
+
+
 def test_the_limits_follow_from_the_hand_and_its_object(tripod):
     light, heavy, heaviest = (
         load_hand(tripod(toml=("0.08", kg))).limits for kg in ("0.08", "0.2", "2.0")
@@ -127,6 +136,10 @@ def test_no_joints_name_is_a_formula_or_taken_twice(tripod):
         ({"keys": "joints = ['a_bend']\nfingertips = ['b_distal']"}, "no driven joint"),
         ({"keys": "rest_rad = [0, 1]"}, "2 angles, for the 9 joints"),
         ({"keys": "rest_rad = {a_bend = 45}"}, "45 for 'a_bend', whose range"),
+        ({"keys": "rest_rad = 0.2"}, "rest_rad takes a list of angles"),
+        ({"urdf": ('xyz="0 0 0.06"', 'xyz="0 0 60"')}, "a finger 60.* m long"),
+        ({"keys": "[start]\nposition_m = [0, 0, 30]"}, "out of the fingers' reach"),
+        ({"keys": f"[start]\nangles_rad = {[30] * 9}"}, "30, out of 'a_swivel'"),
         ({"keys": "up = [0, 0, 0]"}, "is no direction"),
         ({"toml": ("height_m", "length_m")}, "unknown key object.length_m"),
         ({"toml": ("cylinder", "ball")}, "object.height_m does not belong: a ball has diameter_m"),

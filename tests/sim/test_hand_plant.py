@@ -102,6 +102,12 @@ def test_latency_delays_a_command(hand_file):
 
 
 CYLINDER = '"cylinder"\ndiameter_m = 0.06\nheight_m = 0.06'
+BENDS = [f"{finger}_{joint}" for finger in "abc" for joint in ("knuckle", "bend")]
+WRIST = (
+    '<link name="arm"/><joint name="wrist" type="revolute"><parent link="arm"/>'
+    '<child link="palm"/><limit lower="-0.3" upper="0.3"/></joint></robot>'
+)
+ON_THE_PALM = "[start]\nposition_m = [0, 0, 0.03]"
 NO_PALM = '<cylinder radius="0.05" length="0.016"/>', '<sphere radius="0.001"/>'
 
 
@@ -116,13 +122,14 @@ def test_the_claws_start_is_the_middle_of_its_palm_with_the_fingers_at_rest():
         {"toml": (CYLINDER, '"ball"\ndiameter_m = 0.06')},
         {"toml": (CYLINDER, '"mesh"\nfile = "nut.stl"')},
         {"keys": f"rest_rad = {[0, 0.4, 1.5] * 3}"},  # a fist, which has to open
+        {"urdf": ("</robot>", WRIST), "keys": f"joints = {['wrist', *BENDS]}"},
         {"urdf": NO_PALM},  # so the fingertips have to grip it
     ],
 )
 def test_a_start_is_found_that_holds_the_object(tripod, tmp_path, change):
     trimesh.creation.cylinder(0.03, 0.05, sections=6).export(tmp_path / "nut.stl")
     hand = with_start(load_hand(tripod(**change)))
-    assert bool(hand.start.grip_rad) == ("urdf" in change)
+    assert bool(hand.start.grip_rad) == (change.get("urdf") == NO_PALM)
     with HandPlant(hand, np.random.default_rng(99)) as plant:
         for _ in range(3):
             assert plant.start(None).audit["penetration_m"] < 0.002
@@ -133,8 +140,14 @@ def test_a_start_is_found_that_holds_the_object(tripod, tmp_path, change):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"toml": ("diameter_m = 0.06", "diameter_m = 0.3")}, "300 by 300 by 60 mm .* too large"),
-        ({"toml": ("0.08", "5.0\n[limits]\nmax_torque_n_m = 0.1")}, "too heavy"),
+        (
+            {"toml": ("diameter_m = 0.06", "diameter_m = 0.3"), "keys": ON_THE_PALM},
+            "300 by 300 by 60 mm .* too large",
+        ),
+        (
+            {"toml": ("0.08", "5.0\n[limits]\nmax_torque_n_m = 0.1"), "keys": ON_THE_PALM},
+            "too heavy",
+        ),
         ({"urdf": NO_PALM, "keys": "friction = 0.0"}, "falls or tips over"),
         ({"urdf": ('upper="0.4"', 'upper="-0.9"', 'upper="2.3"', 'upper="0.4"')}, "fingers reach"),
     ],
