@@ -220,16 +220,16 @@ class Orient(Reorient):
     """Each goal is a uniformly random orientation.
 
     A beginner meets too few of those to learn from. So in practice a goal is drawn in towards the
-    pose that the object would settle in, by as much as keeps about half of them within reach.
+    pose that the object would settle in, by as much as keeps over a third of them within reach.
     """
 
     MAY_TILT = True
     ALLOWED_S = 15.0
     STAY_PAY = 2.0
-    DROP_COST = 12.0
-    ASTRAY_COST = 0.5
+    DROP_COST = 5.0
+    ASTRAY_COST = 0.3
     LEAST_SHARE = 0.3  # of the turn to a uniform goal
-    WIDENING, NARROWING = 0.005, 0.004  # of that share, after a goal that was met or missed
+    WIDENING, NARROWING = 0.005, 0.003  # of that share, after a goal that was met or missed
     _share = LEAST_SHARE
 
     def _caution(self) -> float:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from statistics import fmean, median
@@ -35,6 +36,23 @@ from .plots import HandPlots
 
 LANES = 16  # each is a PyBullet of its own, of 30 MB
 SHORT_S = 20.0  # of an episode for practice or validation
+DQN = dqn_settings.Settings(
+    lanes=LANES,
+    width=192,
+    dueling=True,
+    double=False,  # at this rate, the online network's choices for so many joints are too noisy
+    discount=0.93,  # for 0.1 s
+    n_step=3,
+    huber=4,
+    optimiser="soap",
+    rate=3e-3,
+    batch=512,
+    steps_per_update=LANES,  # which takes less time than their physics
+    target_lag=12,
+    replay=300 * K,
+    epsilon=0.1,
+    epsilon_steps=20 * K,
+)
 
 
 class HandProblem(Problem):
@@ -47,7 +65,7 @@ class HandProblem(Problem):
     task_class: ClassVar[type[tasks.HandTask]]
     strength = 0.55  # the share of the torque limit that it takes
     steps: int  # for a network
-    reward_scale: float  # so that the gaps between its actions' values stand out of its noise
+    tuning: dqn_settings.Settings  # with rewards scaled so that the actions' gaps stand out
     threshold: float  # the validation return below which a network has not learned it
 
     def __init__(self, rig: Hand) -> None:
@@ -114,29 +132,13 @@ class HandProblem(Problem):
                 lanes=LANES,
             )
             return recipe.tuned(table, _budget(80 * K, threshold=10))
-        steps = round(self.steps * self._effort, -4)
+        steps = int(round(self.steps * self._effort, -4))
         if agent == "dqn":
-            settings = dqn_settings.Settings(
-                lanes=LANES,
-                width=192,
-                dueling=True,
-                double=False,  # the online network's 13 choices are too noisy at this rate
-                discount=0.93**periods,
-                n_step=3,
-                reward_scale=self.reward_scale,
-                huber=4,
-                optimiser="soap",
-                rate=3e-3,
-                batch=512,
-                steps_per_update=LANES,  # which takes about as long as their physics
-                target_lag=12,
-                replay=min(int(steps), 300 * K),
-                epsilon=0.1,
-                epsilon_steps=20 * K,
-            )
+            discount, replay = self.tuning.discount**periods, min(steps, self.tuning.replay)
+            settings = replace(self.tuning, discount=discount, replay=replay)
             recipe = recipe._replace(settings=settings)
         threshold = self.threshold if self._is_tuned else self.threshold / 4
-        return recipe._replace(budget=_budget(int(steps), threshold))
+        return recipe._replace(budget=_budget(steps, threshold))
 
     @property
     def _is_tuned(self) -> bool:
@@ -185,22 +187,33 @@ class HandProblem(Problem):
 
 class Slide(HandProblem):
     name, task_class, steps, threshold = "hand-slide", tasks.Slide, 80 * K, 80
-    reward_scale = 0.5
+    tuning = replace(DQN, reward_scale=0.5)
 
 
 class Turn(HandProblem):
     name, task_class, steps, threshold = "hand-turn", tasks.Turn, 120 * K, 100
-    reward_scale = 0.3
+    tuning = replace(DQN, reward_scale=0.3)
 
 
 class Pivot(HandProblem):
     name, task_class, steps, threshold = "hand-pivot", tasks.Pivot, 240 * K, 60
-    strength, reward_scale = 1.0, 0.3
+    strength, tuning = 1.0, replace(DQN, reward_scale=0.3, weight_decay=0.15)
 
 
 class Orient(HandProblem):
-    name, task_class, steps, threshold = "hand-orient", tasks.Orient, 3200 * K, 30
-    strength, reward_scale = 1.0, 0.5
+    name, task_class, steps, threshold = "hand-orient", tasks.Orient, 2200 * K, 60
+    strength = 1.0
+    tuning = replace(
+        DQN,
+        reward_scale=0.5,
+        weight_decay=0.15,  # without it, all but 1% of the second layer falls silent
+        width=256,
+        batch=768,
+        rate=2e-3,
+        huber=8,
+        epsilon=0.06,
+        discount=0.92,
+    )
 
     def __init__(self, rig: Hand, published: bool = False) -> None:
         super().__init__(rig)
@@ -210,21 +223,15 @@ class Orient(HandProblem):
         kind = tasks.PublishedOrient if self._published else self.task_class
         return kind(self.rig, np.random.default_rng(rng), seconds)
 
-    def recipe(self, agent: str, on: str) -> Recipe:
-        recipe, periods = super().recipe(agent, on), self.spec.period_s / 0.1
-        more = {"width": 256, "batch": 768, "rate": 2.5e-3, "huber": 8, "epsilon": 0.06}
-        more["discount"] = 0.91**periods
-        return recipe.adjusted(more) if agent == "dqn" else recipe
-
 
 class Spin(HandProblem):
     name, task_class, steps, threshold = "hand-spin", tasks.Spin, 120 * K, 50
-    practice_s, reward_scale = 8.0, 1.2
+    practice_s, tuning = 8.0, replace(DQN, reward_scale=1.2)
 
 
 class Gait(HandProblem):
     name, task_class, steps, threshold = "hand-gait", tasks.Gait, 160 * K, 40
-    practice_s, reward_scale = 8.0, 1.2
+    practice_s, tuning = 8.0, replace(DQN, reward_scale=1.2)
 
 
 @lru_cache(maxsize=1)

@@ -116,6 +116,8 @@ class DQN:
         self._online.backpropagate(signals, slope, into=self._gradient)
 
         self._optimiser.descend(rate)
+        if s.weight_decay:
+            self._online.flat.mul_(1 - rate * s.weight_decay)
         self._target.flat.lerp_(self._online.flat, 1 / s.target_lag)
         return error
 

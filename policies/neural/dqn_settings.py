@@ -22,6 +22,7 @@ class Settings:
     huber: Positive = 1.0  # a larger error teaches no more than one of this size
     optimiser: Literal["adam", "soap"] = "adam"
     rate: Positive = 2e-3  # it falls in a straight line to 0 over the training
+    weight_decay: Share = 0.0  # times the rate. In a long training it keeps units from dying
     batch: Annotated[int, Field(ge=1, le=100_000)] = 256
     steps_per_update: Count = 64
     target_lag: Count = 50  # the target network is an average over about so many updates

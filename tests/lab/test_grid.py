@@ -69,6 +69,7 @@ def test_td_reproduces_the_worked_trace():
         ("model-based", {}),
         ("actor-critic", {}),
         ("dqn", {"priority": 0.6}),
+        ("dqn", {"optimiser": "soap", "double": False, "weight_decay": 0.1, "huber": 4}),
         ("dqn", {"explore": "softmax", "temperature": 0.2}),
     ],
 )

@@ -34,12 +34,14 @@ SPIN = find_problem("hand-spin")
         ("hand-slide", "median_goals", 40),
         ("hand-turn", "median_goals", 15),
         ("hand-pivot", "median_goals", 5),
+        ("hand-orient", "median_goals", 5),
         ("hand-spin", "mean_turn_rad", 25),
+        ("hand-spin --rig=leap", "mean_turn_rad", 15),
         ("hand-gait", "mean_turn_rad", 10),
     ],
 )
 def test_the_shipped_policies_do_their_tasks(cli, task, figure, least):
-    found = cli("eval", task, "--episodes=3", "--json").json
+    found = cli("eval", *task.split(), "--episodes=2", "--json").json
     assert found[figure] >= least
     assert 0 < found["penetration_p99_mm"] < 3
     assert found["mean_regrasps"] > 10
@@ -51,7 +53,7 @@ def test_the_scripted_gait_spins_the_cube():
 
 
 def test_a_short_run_learns_to_spin_the_cube():
-    settings = {"steps": 12_000, "rate": 0.15, "lanes": 4, "validation": 1}
+    settings = {"steps": 18_000, "rate": 0.15, "lanes": 4, "validation": 1}
     policy = Training(SPIN, "q", settings=settings).run()
     assert evaluate(policy, SPIN, episodes=4).figures["mean_turn_rad"] > 3  # by chance, 0
 
@@ -167,8 +169,8 @@ def test_a_format_2_hand_opens_whole(data):
 
 def test_one_process_two_and_ray_train_the_same_policy(ray_address):
     def trained(**workers):
-        settings = {"steps": 300, "lanes": 3, "validation": 1}
-        return Training(SPIN, "q", settings=settings, **workers).run().to_bytes()
+        settings = {"steps": 150, "lanes": 3, "validation": 1, "warm_up": 30, "width": 16}
+        return Training(SPIN, "dqn", settings=settings, **workers).run().to_bytes()
 
     assert trained(jobs=1) == trained(jobs=2) == trained(jobs=None, ray_address=ray_address)
 

@@ -127,7 +127,7 @@ def test_a_window_stays_bounded_over_many_episodes(line):
         ("swingup", "stepper-cart", "motor acceleration"),
         ("balance", "qube-servo", "arm (°)"),
         ("swingup", "nano-rotary", "pole from hanging"),
-        ("hand-turn", None, "fingers on the cube"),
+        ("hand-turn", None, "fingers on it"),
         ("grid", "cliff", "move"),
         ("gym:Pendulum-v1", None, "observation2"),
         ("gym:FrozenLake-v1", None, "reward"),
@@ -136,7 +136,8 @@ def test_a_window_stays_bounded_over_many_episodes(line):
 def test_every_machine_is_drawn(line, task, rig, trace):
     run_briefly(find_problem(task, rig), line.live)
     page = line.page()
-    assert ("<svg" in page["machine"], "cannot be drawn" in page["banner"]) == (True, False)
+    tag = "<img" if task == "hand-turn" else "<svg"
+    assert (tag in page["machine"], "cannot be drawn" in page["banner"]) == (True, False)
     assert any(trace in figure["caption"] for figure in page["traces data"])
 
 
