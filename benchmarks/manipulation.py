@@ -12,15 +12,15 @@ from polebox import load_policy
 from polebox.controller.hand.file import Simulation, load_hand
 from polebox.lab.evaluate import evaluate
 from polebox.lab.lookup import find_problem, problem_of
-from polebox.lab.registry import PROBLEMS
 from polebox.policies.file import SHIPPED as POLICIES
 from polebox.policies.gait import ScriptedGait
 from polebox.policies.policy import Script
 
 from common import OUT, polebox, row, table
+from race import released
 
 EPISODES = 30
-KINDS = [name for name in PROBLEMS if name.startswith("hand-")]
+RELEASED = "hand-slide", "hand-turn", "hand-pivot", "hand-spin", "hand-gait"
 TRIPOD = Path(__file__).parents[1] / "examples/tripod.toml"
 FINER = Simulation(rate_hz=240, solver_iterations=50)
 COLUMNS = "Score", "Successes", "Drops", "Two fingers on", "Penetration, p99"
@@ -64,29 +64,36 @@ def children_mb() -> float:
     return total / 2**20
 
 
-def trained(task: str, *options: object) -> list[object]:
+def trained(run, name: str, task: str, *options: object) -> tuple[float, str, list[object]]:
     """Its time, its peak memory and how it does."""
-    file, peak_mb = OUT / f"{task}.safetensors", 0.0
+    file, peak_mb = OUT / f"{name}.safetensors", 0.0
+    file.unlink(missing_ok=True)
     with ThreadPoolExecutor() as pool:
-        training = pool.submit(polebox, "train", task, *options, "--out", file)
+        training = pool.submit(run, "train", task, *options, "--out", file)
         while not training.done():
             peak_mb = max(peak_mb, children_mb())
             time.sleep(0.5)
     policy = load_policy(file)
     found = evaluate(policy, problem_of(policy), episodes=EPISODES)
-    return [f"{training.result()['wall_s']:.0f} s", f"{peak_mb:,.0f} MB", *cells(task, found)[:3]]
+    return training.result()["wall_s"], f"{peak_mb:,.0f} MB", cells(task, found)[:3]
 
 
 def hand_cost() -> None:
-    table("Training the claw", "Task", "Training", "Memory", *COLUMNS[:3])
-    for task in KINDS:
-        if task != "hand-orient":
-            row(f"`{task}`", *trained(task))
+    columns = "0.1.0", "Now", "Share", "Memory", "Score, 0.1.0", "Now", "Drops, 0.1.0", "Now"
+    table("Training the claw, beside the release", "Task", "Agent", *columns)
+    for task, agent in [*((task, "dqn") for task in RELEASED), ("hand-spin", "q")]:
+        old_s, _, old = trained(released, f"{task}-{agent}-old", task, "--agent", agent)
+        new_s, memory, new = trained(polebox, f"{task}-{agent}", task, "--agent", agent)
+        times = f"{old_s:.0f} s", f"{new_s:.0f} s", f"{new_s / old_s:.0%}"
+        row(f"`{task}`", f"`{agent}`", *times, memory, old[0], new[0], old[2], new[2])
 
 
-def hand_tripod() -> None:
-    table("Three fingers and a cylinder", "Task", "Training", "Memory", *COLUMNS[:3])
-    row("`hand-spin`", *trained("hand-spin", "--rig", TRIPOD))
+def hand_long() -> None:
+    table("The longer trainings", "Task", "Hand", "Training", "Memory", *COLUMNS[:3])
+    for task, rig in ("hand-orient", "claw"), ("hand-spin", "leap"), ("hand-spin", TRIPOD):
+        name = Path(rig).stem
+        seconds, memory, found = trained(polebox, f"{task}-{name}", task, "--rig", rig)
+        row(f"`{task}`", f"`{name}`", f"{seconds / 60:.1f} min", memory, *found)
 
 
 def hand_baselines() -> None:

@@ -45,7 +45,7 @@ BENCHMARKS = {
         race.environments,
         manipulation.hand,
         manipulation.hand_cost,
-        manipulation.hand_tripod,
+        manipulation.hand_long,
         manipulation.hand_baselines,
         family.grid,
         family.exploration,

@@ -226,8 +226,8 @@ class Orient(Reorient):
     MAY_TILT = True
     ALLOWED_S = 15.0
     STAY_PAY = 2.0
-    DROP_COST = 5.0
-    ASTRAY_COST = 0.3
+    DROP_COST = 10.0
+    ASTRAY_COST = 2.0
     LEAST_SHARE = 0.3  # of the turn to a uniform goal
     WIDENING, NARROWING = 0.005, 0.003  # of that share, after a goal that was met or missed
     _share = LEAST_SHARE

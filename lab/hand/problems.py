@@ -64,6 +64,7 @@ class HandProblem(Problem):
 
     task_class: ClassVar[type[tasks.HandTask]]
     strength = 0.55  # the share of the torque limit that it takes
+    validation = 12  # episodes
     steps: int  # for a network
     tuning: dqn_settings.Settings  # with rewards scaled so that the actions' gaps stand out
     threshold: float  # the validation return below which a network has not learned it
@@ -131,14 +132,25 @@ class HandProblem(Problem):
                 trace=0.6,
                 lanes=LANES,
             )
-            return recipe.tuned(table, _budget(80 * K, threshold=10))
+            return recipe.tuned(table, self._budget(80 * K, threshold=10))
         steps = int(round(self.steps * self._effort, -4))
         if agent == "dqn":
             discount, replay = self.tuning.discount**periods, min(steps, self.tuning.replay)
             settings = replace(self.tuning, discount=discount, replay=replay)
             recipe = recipe._replace(settings=settings)
         threshold = self.threshold if self._is_tuned else self.threshold / 4
-        return recipe._replace(budget=_budget(steps, threshold))
+        return recipe._replace(budget=self._budget(steps, threshold))
+
+    def _budget(self, steps: int, threshold: float) -> ReturnBudget:
+        """All of it is used, since there is always more to gain."""
+        return ReturnBudget(
+            steps=steps,
+            least_steps=steps,
+            check_every=max(40 * K, steps // 10),
+            restart_every=steps,
+            validation=self.validation,
+            threshold=threshold,
+        )
 
     @property
     def _is_tuned(self) -> bool:
@@ -186,12 +198,12 @@ class HandProblem(Problem):
 
 
 class Slide(HandProblem):
-    name, task_class, steps, threshold = "hand-slide", tasks.Slide, 80 * K, 80
+    name, task_class, steps, threshold = "hand-slide", tasks.Slide, 120 * K, 80
     tuning = replace(DQN, reward_scale=0.5)
 
 
 class Turn(HandProblem):
-    name, task_class, steps, threshold = "hand-turn", tasks.Turn, 120 * K, 100
+    name, task_class, steps, threshold = "hand-turn", tasks.Turn, 200 * K, 100
     tuning = replace(DQN, reward_scale=0.3)
 
 
@@ -201,16 +213,17 @@ class Pivot(HandProblem):
 
 
 class Orient(HandProblem):
-    name, task_class, steps, threshold = "hand-orient", tasks.Orient, 2200 * K, 60
-    strength = 1.0
+    name, task_class, steps, threshold = "hand-orient", tasks.Orient, 4000 * K, 200
+    strength, validation = 1.0, 24
     tuning = replace(
         DQN,
         reward_scale=0.5,
-        weight_decay=0.15,  # without it, all but 1% of the second layer falls silent
+        weight_decay=0.13,  # without it, all but 1% of the second layer falls silent
         width=256,
         batch=768,
-        rate=2e-3,
-        huber=8,
+        rate=1.5e-3,
+        replay=600 * K,
+        huber=16,
         epsilon=0.06,
         discount=0.92,
     )
@@ -223,9 +236,13 @@ class Orient(HandProblem):
         kind = tasks.PublishedOrient if self._published else self.task_class
         return kind(self.rig, np.random.default_rng(rng), seconds)
 
+    def validation_task(self, rng: Generator) -> Task:
+        """Whole episodes, since it is rare drops that tell good policies apart."""
+        return self.task(None, rng)
+
 
 class Spin(HandProblem):
-    name, task_class, steps, threshold = "hand-spin", tasks.Spin, 120 * K, 50
+    name, task_class, steps, threshold = "hand-spin", tasks.Spin, 150 * K, 50
     practice_s, tuning = 8.0, replace(DQN, reward_scale=1.2)
 
 
@@ -239,15 +256,3 @@ def _plots(described: str) -> HandPlots:
     """Frame after frame is drawn by one camera, which a Problem could not be pickled with."""
     hand = Hand.of(json.loads(described))
     return HandPlots(hand, hand.spec)
-
-
-def _budget(steps: int, threshold: float) -> ReturnBudget:
-    """All of it is used, since there is always more to gain."""
-    return ReturnBudget(
-        steps=steps,
-        least_steps=steps,
-        check_every=max(40 * K, steps // 10),
-        restart_every=steps,
-        validation=12,
-        threshold=threshold,
-    )

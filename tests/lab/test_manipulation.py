@@ -53,8 +53,9 @@ def test_the_scripted_gait_spins_the_cube():
 
 
 def test_a_short_run_learns_to_spin_the_cube():
-    settings = {"steps": 18_000, "rate": 0.15, "lanes": 4, "validation": 1}
-    policy = Training(SPIN, "q", settings=settings).run()
+    settings = {"steps": 14_000, "epsilon_steps": 3000, "warm_up": 500, "validation": 1}
+    settings |= {"lanes": 4, "width": 64, "batch": 128, "steps_per_update": 8}
+    policy = Training(SPIN, "dqn", settings=settings).run()
     assert evaluate(policy, SPIN, episodes=4).figures["mean_turn_rad"] > 3  # by chance, 0
 
 
