@@ -57,7 +57,7 @@ Agent = Annotated[
 ]
 Arguments = Annotated[
     list[str] | None,
-    Option("--arg", metavar="NAME=VALUE", help="For an environment, or a task of your own."),
+    Option("--arg", metavar="NAME=VALUE", help="For an environment or a task that takes any."),
 ]
 Seconds = Annotated[
     float | None,
