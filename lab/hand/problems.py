@@ -229,6 +229,8 @@ class Orient(HandProblem):
     )
 
     def __init__(self, rig: Hand, published: bool = False) -> None:
+        if published not in (True, False):
+            raise BadInput(f"published is true or false, and not {published!r}.")
         super().__init__(rig)
         self._published = published
 

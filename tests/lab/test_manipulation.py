@@ -207,6 +207,7 @@ def test_a_dead_worker_is_named():
         ),
         ("train hand-pivot --agent dqn --init hand-slide --out p", "whose actions are not those"),
         ("train hand-orient --teacher hand-pivot --out p", "another kind of object or goal"),
+        ("eval hand-orient --arg published=no", "true or false"),
         ("eval hand-turn --rig leap", "made for measurements"),
         ("eval hand-spin --on virtual", "The simulated ones are pybullet"),
         ("train hand-spin --agent q --on ./no-port --out p", "cannot be learned on a rig"),
