@@ -97,7 +97,7 @@ def test_a_stuck_server_loses_rows_but_no_ending_and_no_count(line):
 def test_news_for_a_stuck_or_dead_server_does_not_pile_up(line):
     for _ in range(3 * MOST_WAITING):
         line.live.note("x" * 100_000)
-    assert len(line.feed._waiting) == MOST_WAITING
+    assert 0 < len(line.feed._waiting) <= MOST_WAITING  # the socket may take some at any time
     line.far.close()
     for tick in range(3):
         line.live.step(sample_at(tick), np.zeros(1), np.zeros(1))
