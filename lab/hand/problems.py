@@ -65,7 +65,8 @@ class HandProblem(Problem):
     task_class: ClassVar[type[tasks.HandTask]]
     strength = 0.55  # the share of the torque limit that it takes
     validation = 12  # episodes
-    steps: int  # for a network
+    steps: int  # for a network, times the effort
+    claw_effort = 1.0  # what the settings were tuned on may need less
     tuning: dqn_settings.Settings  # with rewards scaled so that the actions' gaps stand out
     threshold: float  # the validation return below which a network has not learned it
 
@@ -158,10 +159,10 @@ class HandProblem(Problem):
 
     @property
     def _effort(self) -> float:
-        """Times the claw's steps, by the joints that no symmetry makes alike. The claw has 3."""
+        """It grows with the joints that no symmetry makes alike. The claw has 3."""
         turns = 1 + sum(not image.is_mirrored for image in self._images)
         unlike = len(self.rig.skeleton.driven) / turns
-        return 1.0 if self._is_tuned else max(3.0, math.pow(unlike / 3, 1.4))
+        return self.claw_effort if self._is_tuned else max(3.0, math.pow(unlike / 3, 1.4))
 
     def plots(self) -> HandPlots:
         return _plots(self.rig.model_dump_json())
@@ -199,17 +200,17 @@ class HandProblem(Problem):
 
 class Slide(HandProblem):
     name, task_class, steps, threshold = "hand-slide", tasks.Slide, 120 * K, 80
-    tuning = replace(DQN, reward_scale=0.5)
+    claw_effort, tuning = 0.67, replace(DQN, reward_scale=0.5)
 
 
 class Turn(HandProblem):
     name, task_class, steps, threshold = "hand-turn", tasks.Turn, 200 * K, 100
-    tuning = replace(DQN, reward_scale=0.3)
+    claw_effort, tuning = 0.7, replace(DQN, reward_scale=0.3)
 
 
 class Pivot(HandProblem):
     name, task_class, steps, threshold = "hand-pivot", tasks.Pivot, 240 * K, 60
-    strength, tuning = 1.0, replace(DQN, reward_scale=0.3, weight_decay=0.15)
+    strength, claw_effort, tuning = 1.0, 0.83, replace(DQN, reward_scale=0.3, weight_decay=0.15)
 
 
 class Orient(HandProblem):
