@@ -31,7 +31,7 @@ SPIN = find_problem("hand-spin")
 @pytest.mark.parametrize(
     ("task", "figure", "least"),
     [
-        ("hand-slide", "median_goals", 40),
+        ("hand-slide --episodes=30", "median_goals", 50),
         ("hand-turn", "median_goals", 15),
         ("hand-pivot", "median_goals", 5),
         ("hand-orient", "median_goals", 5),
@@ -41,7 +41,7 @@ SPIN = find_problem("hand-spin")
     ],
 )
 def test_the_shipped_policies_do_their_tasks(cli, task, figure, least):
-    found = cli("eval", *task.split(), "--episodes=2", "--json").json
+    found = cli("eval", "--episodes=2", *task.split(), "--json").json
     assert found[figure] >= least
     assert 0 < found["penetration_p99_mm"] < 3
     assert found["mean_regrasps"] > 10
